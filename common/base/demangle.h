@@ -1,0 +1,13 @@
+/* C++ names, without linking libstdc++. Only one thread of a process may call this. */
+#ifndef COMMON_BASE_DEMANGLE_H
+#define COMMON_BASE_DEMANGLE_H
+
+#include "common/base/text.h"
+
+/* Appends @name demangled and without ABI tags, or as it is when that cannot be done. */
+void demangle(struct text *out, const char *name);
+/* For a name that something else has demangled. */
+void demangle_drop_abi_tags(struct text *out, const char *name);
+bool demangle_available(void);
+
+#endif

@@ -1,0 +1,161 @@
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FILE_READ_MAX_BYTES (16 * MIB)
+#define KEPT_FD_LOWEST 700
+
+int path_format(char path[PATH_MAX], const char *format, ...)
+{
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, PATH_MAX, format, arguments);
+	va_end(arguments);
+	if (length >= 0 && length < PATH_MAX)
+		return 0;
+	/* A cut path may name some other file; an empty one names none. */
+	path[0] = '\0';
+	return -ENAMETOOLONG;
+}
+
+int path_absolute(char absolute[PATH_MAX], const char *path)
+{
+	char current[PATH_MAX];
+
+	if (path[0] == '/')
+		return path_format(absolute, "%s", path);
+	if (!getcwd(current, sizeof(current)))
+		return -errno;
+	return path_format(absolute, "%s/%s", current, path);
+}
+
+bool path_is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int file_write_all(int fd, const void *bytes, size_t count)
+{
+	for (const char *at = bytes; count;) {
+		ssize_t written = write(fd, at, count);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written < 0)
+			return -errno;
+		at += written;
+		count -= (size_t)written;
+	}
+	return 0;
+}
+
+int file_read(const char *path, struct text *contents)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int error = 0;
+
+	text_clear(contents);
+	if (fd < 0)
+		return -errno;
+	for (ssize_t count = 1; count && !error;) {
+		char piece[8192];
+
+		count = read(fd, piece, sizeof(piece));
+		if (count > 0)
+			text_add(contents, piece, (size_t)count);
+		else if (count < 0 && errno != EINTR)
+			error = -errno;
+		if (contents->length > FILE_READ_MAX_BYTES)
+			error = -EFBIG;
+	}
+	close(fd);
+	return contents->failed ? -ENOMEM : error;
+}
+
+int file_replace(const char *path, const struct text *contents)
+{
+	char draft[PATH_MAX];
+	struct kept_file file;
+	int error = contents->failed ? -ENOMEM : path_format(draft, "%s.%d.new", path, getpid());
+
+	if (!error)
+		error = kept_file_open(&file, draft, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+	if (error)
+		return error;
+	error = file_write_all(file.fd, contents->data, contents->length);
+	kept_file_close(&file);
+	if (!error && rename(draft, path) != 0)
+		error = -errno;
+	if (error)
+		unlink(draft);
+	return error;
+}
+
+int folder_make_all(const char *path)
+{
+	char parent[PATH_MAX];
+	int error = path_format(parent, "%s/", path);
+
+	for (char *at = parent; !error && (at = strchr(at + 1, '/'));) {
+		*at = '\0';
+		if (mkdir(parent, 0777) != 0) {
+			int reason = errno == EEXIST ? ENOTDIR : errno;
+
+			error = path_is_folder(parent) ? 0 : -reason;
+		}
+		*at = '/';
+	}
+	return error;
+}
+
+int kept_file_open(struct kept_file *file, const char *path, int flags, mode_t mode)
+{
+	int fd = open(path, flags | O_CLOEXEC, mode);
+	struct stat status;
+	int high_fd;
+
+	*file = (struct kept_file){ 0 };
+	if (fd < 0)
+		return -errno;
+	high_fd = fcntl(fd, F_DUPFD_CLOEXEC, KEPT_FD_LOWEST);
+	if (high_fd >= 0) {
+		close(fd);
+		fd = high_fd;
+	}
+	if (fstat(fd, &status) != 0)
+		return -errno;
+	*file = (struct kept_file){
+		.fd = fd, .open = true, .device = status.st_dev, .inode = status.st_ino
+	};
+	return 0;
+}
+
+static bool is_ours(const struct kept_file *file, struct stat *status)
+{
+	return file->open && fstat(file->fd, status) == 0 && status->st_dev == file->device &&
+	       status->st_ino == file->inode;
+}
+
+bool kept_file_intact(const struct kept_file *file)
+{
+	struct stat status;
+
+	return is_ours(file, &status) && status.st_nlink > 0;
+}
+
+void kept_file_close(struct kept_file *file)
+{
+	struct stat status;
+
+	if (is_ours(file, &status))
+		close(file->fd);
+	file->open = false;
+}

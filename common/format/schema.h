@@ -1,0 +1,181 @@
+/* The log's channels and batch records. Each column is declared once, for writer and reader. */
+#ifndef COMMON_FORMAT_SCHEMA_H
+#define COMMON_FORMAT_SCHEMA_H
+
+#include "common/base/util.h"
+
+/* Raised only when a reader of the previous version would misread a session. */
+#define FORMAT_VERSION 1
+
+enum channel {
+	CHANNEL_DEVICE,
+	CHANNEL_SCOPE,
+	CHANNEL_SYSTEM,
+	CHANNEL_SASS,
+	CHANNEL_COUNT,
+};
+
+#define CHANNEL_BIT(channel) (1U << (channel))
+#define CHANNEL_ALL ((1U << CHANNEL_COUNT) - 1)
+
+extern const char *const channel_names[CHANNEL_COUNT];
+
+/*
+ * The first column is the time: absolute in memory, relative to base_time_ns in the log.
+ * GPUFlight's columns keep its order, since one of its readers goes by position; ours follow.
+ */
+/* clang-format off */
+#define KERNEL_COLUMNS(X) \
+	X(KERNEL_TIME, "dt_ns") X(KERNEL_NAME, "kernel_id") X(KERNEL_STREAM, "stream_id") \
+	X(KERNEL_DURATION, "duration_ns") X(KERNEL_CORRELATION, "corr_id") \
+	X(KERNEL_DYNAMIC_SHARED, "dyn_shared") X(KERNEL_REGISTERS, "num_regs") \
+	X(KERNEL_HAS_DETAILS, "has_details") X(KERNEL_EXTERNAL_KIND, "external_kind") \
+	X(KERNEL_EXTERNAL_ID, "external_id") \
+	X(KERNEL_DEVICE, "device_id") X(KERNEL_SHAPE, "shape_id") \
+	X(KERNEL_CUPTI_CORRELATION, "cupti_corr_id") X(KERNEL_GRAPH, "graph_id") \
+	X(KERNEL_RANGE, "range_id") X(KERNEL_THREAD, "thread_id") \
+	X(KERNEL_LAUNCH_LEAD, "launch_lead_ns") X(KERNEL_STACK, "function_id")
+
+#define UNTIMED_COLUMNS(X) \
+	X(UNTIMED_TIME, "dt_ns") X(UNTIMED_NAME, "kernel_id") X(UNTIMED_STREAM, "stream_id") \
+	X(UNTIMED_CORRELATION, "cupti_corr_id") X(UNTIMED_DEVICE, "device_id") \
+	X(UNTIMED_SHAPE, "shape_id") X(UNTIMED_FATE, "fate") \
+	X(UNTIMED_RANGE, "range_id") X(UNTIMED_THREAD, "thread_id")
+
+#define COPY_COLUMNS(X) \
+	X(COPY_TIME, "dt_ns") X(COPY_STREAM, "stream_id") X(COPY_DURATION, "duration_ns") \
+	X(COPY_BYTES, "bytes") X(COPY_KIND, "copy_kind") X(COPY_CORRELATION, "corr_id") \
+	X(COPY_DEVICE, "device_id") X(COPY_SOURCE_KIND, "src_kind") \
+	X(COPY_TARGET_KIND, "dst_kind") X(COPY_SOURCE_DEVICE, "src_device_id") \
+	X(COPY_TARGET_DEVICE, "dst_device_id")
+
+#define MEMSET_COLUMNS(X) \
+	X(MEMSET_TIME, "dt_ns") X(MEMSET_STREAM, "stream_id") X(MEMSET_DURATION, "duration_ns") \
+	X(MEMSET_BYTES, "bytes") X(MEMSET_CORRELATION, "corr_id") X(MEMSET_DEVICE, "device_id")
+
+#define SYNC_COLUMNS(X) \
+	X(SYNC_TIME, "dt_ns") X(SYNC_DURATION, "duration_ns") X(SYNC_TYPE, "sync_type") \
+	X(SYNC_STREAM, "stream_id") X(SYNC_EVENT, "event_id") X(SYNC_CONTEXT, "context_id") \
+	X(SYNC_CORRELATION, "corr_id") X(SYNC_STACK, "function_id") X(SYNC_THREAD, "thread_id")
+
+#define MEMORY_COLUMNS(X) \
+	X(MEMORY_TIME, "dt_ns") X(MEMORY_DURATION, "duration_ns") X(MEMORY_OPERATION, "memory_op") \
+	X(MEMORY_KIND, "memory_kind") X(MEMORY_ADDRESS, "address") X(MEMORY_BYTES, "bytes") \
+	X(MEMORY_DEVICE, "device_id") X(MEMORY_STREAM, "stream_id") \
+	X(MEMORY_CORRELATION, "corr_id")
+
+#define SCOPE_COLUMNS(X) \
+	X(SCOPE_TIME, "dt_ns") X(SCOPE_INSTANCE, "scope_instance_id") X(SCOPE_NAME, "name_id") \
+	X(SCOPE_EVENT, "event_type") X(SCOPE_DEPTH, "depth") X(SCOPE_REPEAT, "repeat") \
+	X(SCOPE_WARMUP, "warmup") X(SCOPE_ORIGINAL_START, "original_start_ns")
+
+#define MARKER_COLUMNS(X) \
+	X(MARKER_TIME, "dt_ns") X(MARKER_DURATION, "duration_ns") X(MARKER_NAME, "marker_name_id") \
+	X(MARKER_THREAD, "thread_id") X(MARKER_DEPTH, "depth") X(MARKER_KIND, "kind") \
+	X(MARKER_OPEN, "open")
+
+#define API_COLUMNS(X) \
+	X(API_TIME, "dt_ns") X(API_DURATION, "duration_ns") X(API_CORRELATION, "corr_id") \
+	X(API_NAME, "api_id") X(API_THREAD, "thread_id") X(API_RESULT, "result")
+
+#define GPU_COLUMNS(X) \
+	X(GPU_TIME, "dt_ns") X(GPU_INDEX, "device_id") X(GPU_UTILISATION, "gpu_util") \
+	X(GPU_MEMORY_UTILISATION, "mem_util") X(GPU_TEMPERATURE, "temp_c") X(GPU_POWER, "power_mw") \
+	X(GPU_USED, "used_mib") X(GPU_TOTAL, "total_mib") X(GPU_SM_CLOCK, "clock_sm") \
+	X(GPU_FAN, "fan_speed_pct") X(GPU_MEMORY_TEMPERATURE, "temp_mem_c") \
+	X(GPU_JUNCTION_TEMPERATURE, "temp_junction_c") X(GPU_VOLTAGE, "voltage_mv") \
+	X(GPU_ENERGY, "energy_uj") X(GPU_MEMORY_CLOCK, "clock_mem") X(GPU_PCIE, "pcie_bw_bps") \
+	X(GPU_ECC_CORRECTED, "ecc_corrected") X(GPU_ECC_UNCORRECTED, "ecc_uncorrected") \
+	X(GPU_CUDA_DEVICE, "cuda_device_id") X(GPU_THROTTLE, "throttle_reasons")
+
+#define HOST_COLUMNS(X) \
+	X(HOST_TIME, "dt_ns") X(HOST_CPU, "cpu_pct_x100") X(HOST_RAM_USED, "ram_used_mib") \
+	X(HOST_RAM_TOTAL, "ram_total_mib")
+
+#define COLUMN_INDEX(index, name) index,
+enum { KERNEL_COLUMNS(COLUMN_INDEX) KERNEL_COLUMN_COUNT };
+enum { UNTIMED_COLUMNS(COLUMN_INDEX) UNTIMED_COLUMN_COUNT };
+enum { COPY_COLUMNS(COLUMN_INDEX) COPY_COLUMN_COUNT };
+enum { MEMSET_COLUMNS(COLUMN_INDEX) MEMSET_COLUMN_COUNT };
+enum { SYNC_COLUMNS(COLUMN_INDEX) SYNC_COLUMN_COUNT };
+enum { MEMORY_COLUMNS(COLUMN_INDEX) MEMORY_COLUMN_COUNT };
+enum { SCOPE_COLUMNS(COLUMN_INDEX) SCOPE_COLUMN_COUNT };
+enum { MARKER_COLUMNS(COLUMN_INDEX) MARKER_COLUMN_COUNT };
+enum { API_COLUMNS(COLUMN_INDEX) API_COLUMN_COUNT };
+enum { GPU_COLUMNS(COLUMN_INDEX) GPU_COLUMN_COUNT };
+enum { HOST_COLUMNS(COLUMN_INDEX) HOST_COLUMN_COUNT };
+#undef COLUMN_INDEX
+/* clang-format on */
+
+#define COLUMN_COUNT_MAX GPU_COLUMN_COUNT
+
+enum batch_type {
+	BATCH_KERNEL,
+	BATCH_UNTIMED,
+	BATCH_COPY,
+	BATCH_MEMSET,
+	BATCH_SYNC,
+	BATCH_MEMORY,
+	BATCH_SCOPE,
+	BATCH_MARKER,
+	BATCH_API,
+	BATCH_GPU,
+	BATCH_HOST,
+	BATCH_TYPE_COUNT,
+};
+
+struct batch_schema {
+	const char *type;
+	const char *const *columns;
+	unsigned column_count;
+	unsigned least_written; /* later columns are left out while they hold only zeros */
+	unsigned least_read;	/* a batch that lacks one of these cannot be understood */
+	int version;
+	enum channel channel;
+};
+
+extern const struct batch_schema batch_schemas[BATCH_TYPE_COUNT];
+
+/* Values of the copy_kind column. */
+enum copy_kind {
+	COPY_UNKNOWN,
+	COPY_HOST_TO_DEVICE,
+	COPY_DEVICE_TO_HOST,
+	COPY_HOST_TO_ARRAY,
+	COPY_ARRAY_TO_HOST,
+	COPY_ARRAY_TO_ARRAY,
+	COPY_ARRAY_TO_DEVICE,
+	COPY_DEVICE_TO_ARRAY,
+	COPY_DEVICE_TO_DEVICE,
+	COPY_HOST_TO_HOST,
+	COPY_PEER,
+	COPY_KIND_COUNT,
+};
+
+extern const char *const copy_kind_names[COPY_KIND_COUNT];
+
+static inline enum copy_kind copy_kind_of(int64_t column)
+{
+	return column > 0 && column < COPY_KIND_COUNT ? (enum copy_kind)column : COPY_UNKNOWN;
+}
+
+enum sync_type {
+	SYNC_ON_EVENT = 1,
+	SYNC_STREAM_WAITS = 2,
+	SYNC_ON_STREAM = 3,
+	SYNC_ON_CONTEXT = 4,
+};
+
+enum marker_kind {
+	MARKER_PUSH_POP,
+	MARKER_START_END,
+	MARKER_INSTANT,
+	MARKER_KIND_COUNT,
+};
+
+extern const char *const marker_kind_names[MARKER_KIND_COUNT];
+
+/* A stream or event id that does not apply to the row. */
+#define ID_NOT_APPLICABLE UINT32_MAX
+
+#endif

@@ -1,0 +1,43 @@
+/* The names and the lock of a session folder. Functions return 0 or a negative errno. */
+#ifndef COMMON_SESSION_LAYOUT_H
+#define COMMON_SESSION_LAYOUT_H
+
+#include "common/base/file.h"
+#include "common/format/schema.h"
+
+#define LAYOUT_LOCK ".gpufl-session.lock"
+#define LAYOUT_UNFINISHED ".tmp"
+#define LAYOUT_TOTALS ".gputrace-totals.json"
+#define LAYOUT_SIDECAR_PREFIX ".gpufl-window."
+#define LAYOUT_LOSS_PREFIX ".gpufl-transport-loss."
+
+/* One window of one channel. */
+struct window_name {
+	const char *session_path;
+	const char *session_id;
+	enum channel channel;
+	unsigned sequence;
+};
+
+int layout_window_path(char path[PATH_MAX], const struct window_name *name);
+int layout_part_path(char path[PATH_MAX], const struct window_name *name);
+int layout_sidecar_path(char path[PATH_MAX], const struct window_name *name);
+/* Reads "device.3" at the start of @file_name and returns the rest, or NULL. */
+const char *layout_parse_window(const char *file_name, enum channel *channel, unsigned *sequence);
+
+/* Takes the writer's lock. -EAGAIN when another process has it. */
+int layout_lock(struct kept_file *lock, const char *session_path);
+/* Needs no write access. Closing any descriptor of the file would drop the caller's own lock. */
+bool layout_locked_by_other(const char *session_path);
+/* Tells uploaders that the session has a hole, so that they do not call it complete. */
+int layout_mark_loss(const char *session_path, const char *reason);
+/* Removes the folder of unfinished windows, which must be empty. */
+int layout_mark_finished(const char *session_path);
+bool layout_is_finished(const char *session_path);
+
+/* $HOME/.gpufl/traces, where runs go when no output folder is named. */
+int layout_default_root(char path[PATH_MAX]);
+/* Makes the dated folder for @run_id under that root. All ranks of a run get the same one. */
+int layout_make_default_output(char path[PATH_MAX], const char *run_id, bool shared);
+
+#endif

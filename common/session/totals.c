@@ -1,0 +1,247 @@
+#include "common/session/totals.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/base/file.h"
+#include "common/format/json_write.h"
+#include "common/session/layout.h"
+
+struct tally figures_all_copies(const struct figures *figures)
+{
+	struct tally sum = { 0 };
+
+	for (int kind = 0; kind < COPY_KIND_COUNT; kind++)
+		tally_add(&sum, &figures->copies[kind]);
+	return sum;
+}
+
+static int compare_tallies(const void *left, const void *right, void *table)
+{
+	const struct tally *a = *(const struct tally *const *)left;
+	const struct tally *b = *(const struct tally *const *)right;
+
+	if (a->total_ns != b->total_ns)
+		return a->total_ns > b->total_ns ? -1 : 1;
+	return strcmp(table_key(table, a), table_key(table, b));
+}
+
+const struct tally **tallies_ranked(const struct table *tallies)
+{
+	const struct tally **ranked = calloc(tallies->count + 1, sizeof(*ranked));
+
+	if (!ranked)
+		return NULL;
+	for (size_t i = 0; i < tallies->count; i++)
+		ranked[i] = table_at(tallies, i);
+	qsort_r(ranked, tallies->count, sizeof(*ranked), compare_tallies, (void *)tallies);
+	return ranked;
+}
+
+void origin_write(struct text *out, const struct origin *origin)
+{
+	json_put_int(out, "pid", origin->pid);
+	json_put_string(out, "app", origin->app);
+	json_put_string(out, "session_id", origin->session_id);
+	json_put_int(out, "ts_ns", origin->start_ns);
+	json_put_string(out, "hostname", origin->hostname);
+	json_put_int(out, "gputrace_format", FORMAT_VERSION);
+	json_put_string(out, "gputrace_run_id", origin->run_id);
+	json_put_int(out, "parent_pid", origin->parent_pid);
+	json_put_int(out, "rank", origin->rank);
+}
+
+void origin_read(struct origin *origin, const struct json_object *record)
+{
+	/* GPUFlight links passes by the second key and segments by the third. */
+	static const char *const run_keys[] = { "gputrace_run_id", "analysis_id", "run_id",
+						"session_id" };
+	struct json rank = json_get(record, "rank");
+
+	memset(origin, 0, sizeof(*origin));
+	json_copy(json_get(record, "session_id"), origin->session_id, sizeof(origin->session_id));
+	json_copy(json_get(record, "app"), origin->app, sizeof(origin->app));
+	json_copy(json_get(record, "hostname"), origin->hostname, sizeof(origin->hostname));
+	for (size_t i = 0; i < ARRAY_SIZE(run_keys) && !origin->run_id[0]; i++)
+		json_copy(json_get(record, run_keys[i]), origin->run_id, sizeof(origin->run_id));
+	origin->pid = json_int(json_get(record, "pid"));
+	origin->parent_pid = json_int(json_get(record, "parent_pid"));
+	origin->rank = json_present(rank) ? json_int(rank) : RANK_NONE;
+	origin->start_ns = json_int(json_get(record, "ts_ns"));
+}
+
+void totals_init(struct totals *totals)
+{
+	memset(totals, 0, sizeof(*totals));
+	totals->origin.rank = RANK_NONE;
+	totals->kernels.value_size = sizeof(struct tally);
+}
+
+void totals_free(struct totals *totals)
+{
+	table_clear(&totals->kernels);
+}
+
+void tally_write(struct text *out, const struct tally *tally)
+{
+	json_put_u64(out, "count", tally->count);
+	json_put_u64(out, "total_ns", tally->total_ns);
+	json_put_u64(out, "bytes", tally->bytes);
+}
+
+static void write_tally(struct text *out, const char *key, const char *name,
+			const struct tally *tally)
+{
+	json_put_raw(out, key, "{");
+	if (name)
+		json_put_string(out, "name", name);
+	tally_write(out, tally);
+	text_put(out, "}");
+}
+
+void figures_write_devices(struct text *out, const struct figures *figures)
+{
+	json_put_raw(out, "devices", "[");
+	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
+		if (!figures->devices[device].extent_ns)
+			continue;
+		json_put_raw(out, NULL, "{");
+		json_put_int(out, "device_id", device);
+		json_put_u64(out, "busy_ns", figures->devices[device].busy_ns);
+		json_put_u64(out, "extent_ns", figures->devices[device].extent_ns);
+		text_put(out, "}");
+	}
+	text_put(out, "]");
+}
+
+static void write_figures(struct text *out, const struct figures *figures)
+{
+	write_tally(out, "kernels", NULL, &figures->kernels);
+	write_tally(out, "memsets", NULL, &figures->memsets);
+	write_tally(out, "graphs", NULL, &figures->graphs);
+	json_put_raw(out, "copies", "{");
+	for (int kind = 0; kind < COPY_KIND_COUNT; kind++) {
+		if (figures->copies[kind].count)
+			write_tally(out, copy_kind_names[kind], NULL, &figures->copies[kind]);
+	}
+	text_put(out, "}");
+	figures_write_devices(out, figures);
+}
+
+static void write_top_kernels(struct text *out, const struct table *kernels)
+{
+	const struct tally **ranked = tallies_ranked(kernels);
+
+	json_put_raw(out, "top_kernels", "[");
+	for (size_t i = 0; ranked && ranked[i] && i < TOTALS_KERNELS_MAX; i++) {
+		if (ranked[i]->count)
+			write_tally(out, NULL, table_key(kernels, ranked[i]), ranked[i]);
+	}
+	text_put(out, "]");
+	free(ranked);
+}
+
+int totals_save(const struct totals *totals, const char *session_path)
+{
+	struct text out = { 0 };
+	char path[PATH_MAX];
+	int error;
+
+	text_put(&out, "{");
+	origin_write(&out, &totals->origin);
+	json_put_int(&out, "start_ticks", totals->owner.start_ticks);
+	json_put_string(&out, "pid_space", totals->owner.space);
+	json_put_string(&out, "launch_id", totals->launch_id);
+	json_put_int(&out, "updated_ns", totals->updated_ns);
+	outcome_write(&out, &totals->outcome);
+	write_figures(&out, &totals->figures);
+	write_top_kernels(&out, &totals->kernels);
+	text_put(&out, "}\n");
+	error = path_format(path, "%s/" LAYOUT_TOTALS, session_path);
+	if (!error)
+		error = file_replace(path, &out);
+	text_free(&out);
+	return error;
+}
+
+static struct tally read_tally(struct json value, struct text *name)
+{
+	struct json_object object;
+
+	json_object_parse(&object, value);
+	if (name)
+		json_string(json_get(&object, "name"), name);
+	return (struct tally){
+		.count = (uint64_t)json_int(json_get(&object, "count")),
+		.total_ns = (uint64_t)json_int(json_get(&object, "total_ns")),
+		.bytes = (uint64_t)json_int(json_get(&object, "bytes")),
+	};
+}
+
+static void read_figures(struct figures *figures, const struct json_object *file)
+{
+	struct json_object object;
+
+	figures->kernels = read_tally(json_get(file, "kernels"), NULL);
+	figures->memsets = read_tally(json_get(file, "memsets"), NULL);
+	figures->graphs = read_tally(json_get(file, "graphs"), NULL);
+	json_object_parse(&object, json_get(file, "copies"));
+	for (int kind = 0; kind < COPY_KIND_COUNT; kind++)
+		figures->copies[kind] = read_tally(json_get(&object, copy_kind_names[kind]), NULL);
+	json_for_each(walk, json_get(file, "devices")) {
+		uint64_t device;
+
+		json_object_parse(&object, walk.value);
+		device = (uint64_t)json_int(json_get(&object, "device_id"));
+		if (device >= DEVICE_COUNT_MAX)
+			continue;
+		figures->devices[device].busy_ns = (uint64_t)json_int(json_get(&object, "busy_ns"));
+		figures->devices[device].extent_ns =
+			(uint64_t)json_int(json_get(&object, "extent_ns"));
+	}
+}
+
+static void read_top_kernels(struct table *kernels, struct json list)
+{
+	struct text name = { 0 };
+
+	json_for_each(walk, list) {
+		struct tally tally = read_tally(walk.value, &name);
+		struct tally *sum = table_insert(kernels, text_string(&name), name.length, NULL);
+
+		if (sum)
+			tally_add(sum, &tally);
+	}
+	text_free(&name);
+}
+
+static void read_totals(struct totals *totals, const struct json_object *file)
+{
+	origin_read(&totals->origin, file);
+	totals->owner.pid = totals->origin.pid;
+	totals->owner.start_ticks = json_int(json_get(file, "start_ticks"));
+	json_copy(json_get(file, "pid_space"), totals->owner.space, sizeof(totals->owner.space));
+	json_copy(json_get(file, "launch_id"), totals->launch_id, sizeof(totals->launch_id));
+	totals->updated_ns = json_int(json_get(file, "updated_ns"));
+	outcome_read(&totals->outcome, file);
+	read_figures(&totals->figures, file);
+	read_top_kernels(&totals->kernels, json_get(file, "top_kernels"));
+}
+
+int totals_load(struct totals *totals, const char *session_path)
+{
+	struct text contents = { 0 };
+	struct json_object file;
+	char path[PATH_MAX];
+	int error = path_format(path, "%s/" LAYOUT_TOTALS, session_path);
+
+	totals_init(totals);
+	if (!error)
+		error = file_read(path, &contents);
+	if (!error && !json_object_parse(&file, json_of_text(&contents)))
+		error = -EBADMSG;
+	if (!error)
+		read_totals(totals, &file);
+	text_free(&contents);
+	return error;
+}

@@ -1,0 +1,83 @@
+/*
+ * The small file that a traced process replaces as it flushes. It says who owns the session and
+ * what it holds so far, so the summary never rereads the log and survives the process.
+ */
+#ifndef COMMON_SESSION_TOTALS_H
+#define COMMON_SESSION_TOTALS_H
+
+#include "common/base/process.h"
+#include "common/base/table.h"
+#include "common/base/uuid.h"
+#include "common/format/events.h"
+#include "common/format/outcome.h"
+
+#define TOTALS_KERNELS_MAX 64 /* the file lists only the kernels that took longest */
+#define TOTALS_HEARTBEAT_S 2  /* it is rewritten at least this often while its owner lives */
+#define RUN_ID_SIZE 65
+#define RANK_NONE (-1)
+
+/* Who wrote a session. The job_start record has the same members. */
+struct origin {
+	char session_id[UUID_SIZE];
+	char run_id[RUN_ID_SIZE];
+	char app[256];
+	char hostname[256];
+	int64_t pid;
+	int64_t parent_pid;
+	int64_t rank;
+	int64_t start_ns;
+};
+
+struct tally {
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t bytes;
+};
+
+struct device_time {
+	uint64_t busy_ns;
+	uint64_t extent_ns; /* from its first operation to its last */
+};
+
+struct figures {
+	struct tally kernels;
+	struct tally memsets;
+	struct tally graphs;
+	struct tally copies[COPY_KIND_COUNT];
+	struct device_time devices[DEVICE_COUNT_MAX];
+};
+
+struct totals {
+	struct origin origin;
+	struct process_identity owner;
+	char launch_id[UUID_SIZE]; /* of the one `trace` command that started the process */
+	int64_t updated_ns;
+	struct outcome outcome;
+	struct figures figures;
+	struct table kernels; /* name -> struct tally */
+};
+
+static inline void tally_add(struct tally *sum, const struct tally *part)
+{
+	sum->count += part->count;
+	sum->total_ns += part->total_ns;
+	sum->bytes += part->bytes;
+}
+
+struct tally figures_all_copies(const struct figures *figures);
+/* The values of @tallies, which begin with a struct tally, longest first. The caller frees it. */
+const struct tally **tallies_ranked(const struct table *tallies);
+
+/* These add members to the object that is being written. */
+void tally_write(struct text *out, const struct tally *tally);
+void figures_write_devices(struct text *out, const struct figures *figures);
+void origin_write(struct text *out, const struct origin *origin);
+void origin_read(struct origin *origin, const struct json_object *record);
+
+void totals_init(struct totals *totals);
+int totals_save(const struct totals *totals, const char *session_path);
+/* Call totals_free() afterwards, also when this fails. */
+int totals_load(struct totals *totals, const char *session_path);
+void totals_free(struct totals *totals);
+
+#endif
