@@ -1,0 +1,23 @@
+# What any injected library needs: the writer, ranges and telemetry, with nothing of CUPTI.
+file(GLOB core_sources CONFIGURE_DEPENDS cuda/*.c host/*.c nvtx/*.c telemetry/*.c writer/*.c)
+add_library(inject_core STATIC ${core_sources})
+target_link_libraries(inject_core PUBLIC common cuda_headers Threads::Threads)
+
+file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
+add_library(gputrace_inject MODULE entry.c ending.c ${cupti_sources})
+target_link_libraries(gputrace_inject PRIVATE inject_core)
+
+# The shim is loaded into every process of a run, so it is never sanitised and links only libc.
+# Its dlsym() must end in a tail call, whatever the build type.
+file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
+add_library(gputrace_preload MODULE ${preload_sources})
+target_link_libraries(gputrace_preload PRIVATE c_options ${CMAKE_DL_LIBS})
+target_compile_options(gputrace_preload PRIVATE -O2 -foptimize-sibling-calls)
+
+# Both run in signal handlers, where lazy binding is unsafe, and neither can ever be unloaded.
+foreach(library gputrace_inject gputrace_preload)
+  target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:--as-needed)
+  set_target_properties(${library} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder})
+  install(TARGETS ${library} DESTINATION ${library_folder})
+endforeach()

@@ -1,0 +1,157 @@
+#include "inject/cupti/activity.h"
+
+#include "inject/cupti/faults.h"
+#include "inject/cupti/gateway.h"
+#include "inject/cupti/records.h"
+#include "inject/writer/device_work.h"
+
+/* Not an --events kind: set when --graphs=whole is. */
+#define EVENT_WHOLE_GRAPH (EVENT_API << 1)
+
+#define SPAN_OF(record, forced)                                                \
+	finish_span((struct gpu_span){ .start_ns = (int64_t)(record)->start,   \
+				       .end_ns = (int64_t)(record)->end,       \
+				       .device = (record)->deviceId,           \
+				       .stream = (record)->streamId,           \
+				       .correlation = (record)->correlationId, \
+				       .graph = (record)->graphId },           \
+		    (record)->contextId, forced)
+
+static unsigned wanted_events;
+
+static struct gpu_span finish_span(struct gpu_span span, uint32_t context, bool forced)
+{
+	if (forced && !span.end_ns)
+		span.fate = faults_fate(context, span.stream, span.correlation);
+	return span;
+}
+
+static void take_kernel(const void *record, bool forced)
+{
+	const CUpti_ActivityKernel9 *kernel = record;
+	const struct kernel_event event = {
+		.span = SPAN_OF(kernel, forced),
+		.mangled_name = kernel->name ? kernel->name : "unnamed",
+		.shape = {
+			.grid = { (uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ },
+			.block = { (uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ },
+			.registers = kernel->registersPerThread,
+			.static_shared_bytes = (uint32_t)kernel->staticSharedMemory,
+			.dynamic_shared_bytes = (uint32_t)kernel->dynamicSharedMemory,
+			.shared_executed_bytes = kernel->sharedMemoryExecuted,
+			.local_thread_bytes = kernel->localMemoryPerThread,
+			.local_total_bytes = kernel->localMemoryTotal_v2,
+			.cache_requested = kernel->cacheConfig.config.requested,
+			.cache_executed = kernel->cacheConfig.config.executed,
+			.carveout_percent = (int16_t)(kernel->isSharedMemoryCarveoutRequested ? kernel->sharedMemoryCarveoutRequested : -1),
+		},
+	};
+
+	device_work_kernel(&event);
+}
+
+#define COPY_OF(record, forced)                                                                \
+	.span = SPAN_OF(record, forced), .bytes = (record)->bytes, .kind = (record)->copyKind, \
+	.source_kind = (record)->srcKind, .target_kind = (record)->dstKind
+
+static void take_copy(const void *record, bool forced)
+{
+	const CUpti_ActivityMemcpy5 *copy = record;
+
+	device_work_copy(&(struct copy_event){ COPY_OF(copy, forced) });
+}
+
+static void take_peer_copy(const void *record, bool forced)
+{
+	const CUpti_ActivityMemcpyPtoP4 *copy = record;
+
+	device_work_copy(&(struct copy_event){ COPY_OF(copy, forced),
+					       .source_device = copy->srcDeviceId,
+					       .target_device = copy->dstDeviceId });
+}
+
+static void take_memset(const void *record, bool forced)
+{
+	const CUpti_ActivityMemset4 *fill = record;
+	const struct gpu_span span = SPAN_OF(fill, forced);
+
+	device_work_memset(&span, fill->bytes);
+}
+
+static void take_graph(const void *record, bool forced)
+{
+	const CUpti_ActivityGraphTrace *graph = record;
+	const struct gpu_span span = SPAN_OF(graph, forced);
+
+	device_work_graph(&span);
+}
+
+static void take_memory(const void *record, bool forced)
+{
+	const CUpti_ActivityMemory3 *memory = record;
+
+	device_work_memory(&(struct memory_event){
+		.time_ns = (int64_t)memory->timestamp,
+		.address = memory->address,
+		.bytes = memory->bytes,
+		.operation = memory->memoryOperationType,
+		.kind = memory->memoryKind,
+		.device = memory->deviceId,
+		.stream = memory->streamId,
+		.correlation = memory->correlationId,
+	});
+}
+
+static const struct kind {
+	unsigned enabled_by;
+	unsigned taken_for;
+	void (*take)(const void *record, bool forced);
+} kinds[] = {
+	[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = { EVENT_KERNEL, EVENT_KERNEL, take_kernel },
+	[CUPTI_ACTIVITY_KIND_MEMCPY] = { EVENT_COPY, EVENT_COPY, take_copy },
+	[CUPTI_ACTIVITY_KIND_MEMCPY2] = { EVENT_COPY, EVENT_COPY, take_peer_copy },
+	[CUPTI_ACTIVITY_KIND_MEMSET] = { EVENT_MEMSET, EVENT_MEMSET, take_memset },
+	[CUPTI_ACTIVITY_KIND_MEMORY2] = { EVENT_MEMORY, EVENT_MEMORY, take_memory },
+	/* When the program's own profiler enables this, it is all that we get of a graph. */
+	[CUPTI_ACTIVITY_KIND_GRAPH_TRACE] = { EVENT_WHOLE_GRAPH, EVENT_WHOLE_GRAPH | EVENT_KERNEL,
+					      take_graph },
+};
+
+CUptiResult activity_start(const struct settings *settings)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	wanted_events = settings->events | (settings->whole_graphs ? EVENT_WHOLE_GRAPH : 0);
+	for (size_t kind = 0; kind < ARRAY_SIZE(kinds) && result == CUPTI_SUCCESS; kind++) {
+		if (kinds[kind].enabled_by & wanted_events)
+			result = gateway_enable_kind(CLIENT_TRACER, (CUpti_ActivityKind)kind);
+	}
+	return result;
+}
+
+static const struct kind *wanted_kind(const CUpti_Activity *record)
+{
+	size_t kind = record->kind;
+
+	return kind < ARRAY_SIZE(kinds) && kinds[kind].taken_for & wanted_events ? &kinds[kind]
+										 : NULL;
+}
+
+void activity_unpack(uint8_t *records, size_t size, bool forced)
+{
+	for (struct record_walk walk = records_walk(records, size); records_next(&walk);) {
+		const struct kind *kind = wanted_kind(walk.record);
+
+		if (kind)
+			kind->take(walk.record, forced);
+	}
+}
+
+uint64_t activity_count(uint8_t *records, size_t size)
+{
+	uint64_t count = 0;
+
+	for (struct record_walk walk = records_walk(records, size); records_next(&walk);)
+		count += wanted_kind(walk.record) != NULL;
+	return count;
+}

@@ -1,0 +1,15 @@
+/* The collector of work on the GPU: which records to ask for, and what each one means. */
+#ifndef INJECT_CUPTI_ACTIVITY_H
+#define INJECT_CUPTI_ACTIVITY_H
+
+#include "common/setup/settings.h"
+#include "inject/cupti/library.h"
+
+/* Enables the kinds that @settings asks for. */
+CUptiResult activity_start(const struct settings *settings);
+/* On the writer thread. @forced: CUPTI was made to hand them over, finished or not. */
+void activity_unpack(uint8_t *records, size_t size, bool forced);
+/* How many of the records we asked for. */
+uint64_t activity_count(uint8_t *records, size_t size);
+
+#endif

@@ -1,0 +1,206 @@
+#include "inject/cupti/calls.h"
+
+#include <execinfo.h>
+
+#include "common/base/clock.h"
+#include "inject/cupti/faults.h"
+#include "inject/cupti/gateway.h"
+#include "inject/host/journal.h"
+#include "inject/nvtx/hooks.h"
+
+#define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_##name
+/* CUDA 13's runtime calls this one, which older headers do not name. */
+#define CTX_SYNCHRONIZE_V2 800
+
+static const struct role {
+	bool launches;
+	bool per_thread_stream;
+	uint8_t sync_type;
+} roles[] = {
+	[DRIVER(cuLaunchKernel)] = { .launches = true },
+	[DRIVER(cuLaunchKernel_ptsz)] = { .launches = true },
+	[DRIVER(cuLaunchKernelEx)] = { .launches = true },
+	[DRIVER(cuLaunchKernelEx_ptsz)] = { .launches = true },
+	[DRIVER(cuLaunchCooperativeKernel)] = { .launches = true },
+	[DRIVER(cuLaunchCooperativeKernel_ptsz)] = { .launches = true },
+	[DRIVER(cuLaunchCooperativeKernelMultiDevice)] = { .launches = true },
+	[DRIVER(cuLaunch)] = { .launches = true },
+	[DRIVER(cuLaunchGrid)] = { .launches = true },
+	[DRIVER(cuLaunchGridAsync)] = { .launches = true },
+	[DRIVER(cuGraphLaunch)] = { .launches = true },
+	[DRIVER(cuGraphLaunch_ptsz)] = { .launches = true },
+	[DRIVER(cuCtxSynchronize)] = { .sync_type = SYNC_ON_CONTEXT },
+	[CTX_SYNCHRONIZE_V2] = { .sync_type = SYNC_ON_CONTEXT },
+	[DRIVER(cuEventSynchronize)] = { .sync_type = SYNC_ON_EVENT },
+	[DRIVER(cuStreamSynchronize)] = { .sync_type = SYNC_ON_STREAM },
+	[DRIVER(cuStreamSynchronize_ptsz)] = { .sync_type = SYNC_ON_STREAM,
+					       .per_thread_stream = true },
+	[DRIVER(cuStreamWaitEvent)] = { .sync_type = SYNC_STREAM_WAITS },
+	[DRIVER(cuStreamWaitEvent_ptsz)] = { .sync_type = SYNC_STREAM_WAITS,
+					     .per_thread_stream = true },
+};
+
+static const struct settings *settings;
+
+/* The call that the thread is in. A runtime call holds driver calls, so each API has its own. */
+static _Thread_local struct {
+	int64_t runtime_mono_ns;
+	int64_t driver_mono_ns;
+	uint32_t stream;
+} entered;
+
+/* Starts a note whose body is @head_size bytes and then, with --stacks, the caller's stack. */
+static struct note *begin_with_stack(enum note_kind kind, uint32_t correlation, size_t head_size)
+{
+	void *frames[JOURNAL_FRAMES_MAX];
+	size_t size = settings->stacks
+			      ? (size_t)backtrace(frames, JOURNAL_FRAMES_MAX) * sizeof(*frames)
+			      : 0;
+	struct note *note = journal_begin(kind, correlation, head_size + size);
+
+	if (note && size)
+		memcpy((char *)note->body + head_size, frames, size);
+	return note;
+}
+
+static void note_launch(const CUpti_CallbackData *call)
+{
+	struct note *note = begin_with_stack(NOTE_LAUNCH, call->correlationId, 0);
+
+	if (note)
+		journal_commit(note);
+}
+
+static uint32_t stream_of(const struct role *role, const CUpti_CallbackData *call)
+{
+	uint32_t id = ID_NOT_APPLICABLE;
+
+	/* The stream is the first parameter of every call that has one. */
+	if (call->context &&
+	    (role->sync_type == SYNC_ON_STREAM || role->sync_type == SYNC_STREAM_WAITS))
+		cupti.GetStreamIdEx(call->context, *(const CUstream *)call->functionParams,
+				    role->per_thread_stream, &id);
+	return id;
+}
+
+/* CUPTI tells its event ids only in records, so ours come from the handle. */
+static uint32_t event_of(const struct role *role, const void *parameters)
+{
+	CUevent event = NULL;
+
+	if (role->sync_type == SYNC_ON_EVENT)
+		event = ((const cuEventSynchronize_params *)parameters)->hEvent;
+	else if (role->sync_type == SYNC_STREAM_WAITS)
+		event = ((const cuStreamWaitEvent_params *)parameters)->hEvent;
+	return event ? (uint32_t)((uintptr_t)event >> 4) & INT32_MAX : ID_NOT_APPLICABLE;
+}
+
+static void note_sync(const struct role *role, const CUpti_CallbackData *call)
+{
+	const struct sync_note sync = {
+		.start_mono_ns = entered.driver_mono_ns,
+		.type = role->sync_type,
+		.stream = entered.stream,
+		.event = event_of(role, call->functionParams),
+		.context = call->contextUid,
+	};
+	struct note *note = settings->events & EVENT_SYNC
+				    ? begin_with_stack(NOTE_SYNC, call->correlationId, sizeof(sync))
+				    : NULL;
+
+	if (note) {
+		memcpy(note->body, &sync, sizeof(sync));
+		journal_commit(note);
+	}
+	faults_note_wait(&sync, call->correlationId, *(const CUresult *)call->functionReturnValue);
+}
+
+static void note_call(const CUpti_CallbackData *call, int64_t start_mono_ns, int result)
+{
+	struct note *note = journal_begin(NOTE_CALL, call->correlationId, sizeof(struct call_note));
+
+	if (!note)
+		return;
+	*(struct call_note *)note->body =
+		(struct call_note){ start_mono_ns, call->functionName, result };
+	journal_commit(note);
+}
+
+static void on_driver_call(CUpti_CallbackId id, const void *data)
+{
+	const struct role *role = &roles[id < ARRAY_SIZE(roles) ? id : DRIVER(INVALID)];
+	bool every_call = settings->events & EVENT_API;
+	const CUpti_CallbackData *call = data;
+
+	if (call->callbackSite == CUPTI_API_ENTER) {
+		if (role->launches)
+			note_launch(call);
+		if (role->sync_type)
+			entered.stream = stream_of(role, call);
+		if (role->sync_type || every_call)
+			entered.driver_mono_ns = clock_mono_ns();
+		return;
+	}
+	/* The call in which tracing began has an exit but had no entry. */
+	if (!entered.driver_mono_ns)
+		return;
+	if (role->sync_type)
+		note_sync(role, call);
+	if (every_call)
+		note_call(call, entered.driver_mono_ns, *(const int *)call->functionReturnValue);
+}
+
+/* A few runtime calls return a string or a struct, not an error. */
+static int runtime_result(const CUpti_CallbackData *call)
+{
+	if (!call->functionReturnValue || string_starts(call->functionName, "cudaGetError") ||
+	    string_starts(call->functionName, "cudaCreateChannelDesc"))
+		return 0;
+	return *(const int *)call->functionReturnValue;
+}
+
+static void on_runtime_call(CUpti_CallbackId id, const void *data)
+{
+	const CUpti_CallbackData *call = data;
+
+	if (call->callbackSite == CUPTI_API_ENTER)
+		entered.runtime_mono_ns = clock_mono_ns();
+	else if (entered.runtime_mono_ns)
+		note_call(call, entered.runtime_mono_ns, runtime_result(call));
+}
+
+static void watch_launches(void)
+{
+	for (CUpti_CallbackId id = 0; id < ARRAY_SIZE(roles); id++) {
+		if (roles[id].launches)
+			gateway_enable_callback(CLIENT_TRACER, true, CUPTI_CB_DOMAIN_DRIVER_API,
+						id);
+	}
+}
+
+void calls_start(const struct settings *chosen)
+{
+	settings = chosen;
+	gateway_listen(CUPTI_CB_DOMAIN_DRIVER_API, on_driver_call);
+	gateway_listen(CUPTI_CB_DOMAIN_RUNTIME_API, on_runtime_call);
+	/* The first backtrace() loads libgcc, which is better done here than inside a launch. */
+	if (settings->stacks)
+		backtrace(&(void *){ NULL }, 1);
+	if (settings->events & EVENT_API) {
+		gateway_enable_domain(CLIENT_TRACER, true, CUPTI_CB_DOMAIN_DRIVER_API);
+		gateway_enable_domain(CLIENT_TRACER, true, CUPTI_CB_DOMAIN_RUNTIME_API);
+		return;
+	}
+	for (CUpti_CallbackId id = 0; settings->events & EVENT_SYNC && id < ARRAY_SIZE(roles);
+	     id++) {
+		if (roles[id].sync_type)
+			gateway_enable_callback(CLIENT_TRACER, true, CUPTI_CB_DOMAIN_DRIVER_API,
+						id);
+	}
+	if (!(settings->events & EVENT_KERNEL))
+		return;
+	if (settings->stacks)
+		watch_launches();
+	else
+		nvtx_on_first_range(watch_launches);
+}

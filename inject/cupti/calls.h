@@ -1,0 +1,12 @@
+/*
+ * The collector of the program's CUDA calls: waits, launches and, with +api, all of them. It uses
+ * callbacks on single calls, because CUPTI's synchronisation and API records slow every launch.
+ */
+#ifndef INJECT_CUPTI_CALLS_H
+#define INJECT_CUPTI_CALLS_H
+
+#include "common/setup/settings.h"
+
+void calls_start(const struct settings *settings);
+
+#endif

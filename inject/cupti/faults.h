@@ -1,0 +1,20 @@
+/* Noticing that the GPU has faulted, and telling finished work from the rest afterwards. */
+#ifndef INJECT_CUPTI_FAULTS_H
+#define INJECT_CUPTI_FAULTS_H
+
+#include "common/format/events.h"
+#include "inject/cupti/library.h"
+#include "inject/host/journal.h"
+
+/* @times_survive: CUPTI keeps its times in host memory, where a fault cannot reach them. */
+void faults_start(bool times_survive);
+/* For each wait of the program's, with what it returned. */
+void faults_note_wait(const struct sync_note *wait, uint32_t correlation, CUresult result);
+/* Asks each context whether it has faulted. The answer comes later, since the driver may block. */
+void faults_probe(void);
+bool faults_seen(void);
+bool faults_any_context(void);
+/* For work that a forced flush handed over with no end time. */
+enum gpu_fate faults_fate(uint32_t context, uint32_t stream, uint32_t correlation);
+
+#endif

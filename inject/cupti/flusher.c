@@ -1,0 +1,239 @@
+#include "inject/cupti/flusher.h"
+
+#include "common/base/clock.h"
+#include "inject/cupti/buffers.h"
+#include "inject/cupti/faults.h"
+#include "inject/cupti/gateway.h"
+#include "inject/host/thread.h"
+#include "inject/writer/writer.h"
+
+/* Finished work waits two ticks at most, which leaves the writer 90 ms of the promise. */
+#define TICK_NS (80 * NS_PER_MS)
+#define RISK_MS 250
+#define POLL_SHORTEST_NS (200 * NS_PER_US)
+#define POLL_LONGEST_NS (10 * NS_PER_MS)
+#define DRAIN_GRACE_NS (2 * NS_PER_S)
+#define GUEST_WAIT_NS (5 * NS_PER_S)
+#define PILE_UP_AFTER_NS (5 * NS_PER_S)
+#define QUIET_TICKS 12
+
+/* Those in which a held buffer was seen to grow only by finished records: CUDA 12.8 and 13.0. */
+static const uint32_t salvage_versions[] = { 26, 130001 };
+
+static struct {
+	const struct settings *settings;
+	void (*on_takeover)(void);
+	atomic_bool salvages;
+	atomic_bool running;
+	atomic_bool drain_is_last;
+	_Atomic int64_t drain_wait_ns;
+	_Atomic size_t guest_drops;
+	atomic_bool drops_unknown;
+	struct bell work;
+	struct bell drains_asked;
+	struct bell drains_done;
+
+	uint64_t lent_at_last_tick;
+	uint64_t lent_before_stall;
+	int64_t stall_mono_ns;
+	unsigned quiet_ticks;
+} flusher;
+
+static bool may_salvage(const struct settings *settings)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(salvage_versions); i++) {
+		if (cupti.version == salvage_versions[i])
+			return settings->salvage;
+	}
+	return false;
+}
+
+int64_t flusher_risk_ms(const struct settings *settings)
+{
+	return may_salvage(settings) ? RISK_MS : 0;
+}
+
+static void count_drops(void)
+{
+	size_t dropped = 0;
+	CUptiResult result = cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+
+	if (result == CUPTI_SUCCESS) {
+		writer_count_loss(LOSS_DRIVER_DROPPED, dropped);
+		flusher.guest_drops += dropped;
+	} else if (flusher.running && buffers_lent_count() &&
+		   !atomic_exchange(&flusher.drops_unknown, true)) {
+		writer_report("it is unknown whether CUPTI dropped records: its counter answers %s",
+			      library_result_name(result));
+	}
+}
+
+size_t flusher_take_guest_drops(void)
+{
+	return atomic_exchange(&flusher.guest_drops, 0);
+}
+
+/* Hands over the buffers in which all work has finished. It does not wait for the GPU. */
+static void flush_finished(void)
+{
+	cupti.ActivityFlushAll(0);
+	count_drops();
+}
+
+/* Hands over everything. Work that still runs comes without a time, and never comes again. */
+static void flush_by_force(void)
+{
+	buffers_set_forced(true);
+	cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+	buffers_set_forced(false);
+	count_drops();
+}
+
+static void salvage_before(uint64_t lent_count)
+{
+	if (flusher.salvages)
+		flusher.salvages = buffers_salvage_before(lent_count);
+}
+
+/* CUPTI holds a buffer for as long as work recorded in it is unfinished, so no sync is needed. */
+static void await_queued_work(int64_t wait_ns, bool ending)
+{
+	int64_t deadline_ns = clock_mono_ns() + wait_ns;
+	uint64_t lent_count = buffers_lent_count();
+
+	for (int64_t pause_ns = POLL_SHORTEST_NS;; pause_ns = MIN(pause_ns * 2, POLL_LONGEST_NS)) {
+		flush_finished();
+		if (!buffers_held_before(lent_count) || faults_seen())
+			return;
+		if (pause_ns == POLL_LONGEST_NS) {
+			salvage_before(lent_count);
+			if (ending)
+				faults_probe();
+		}
+		if (clock_mono_ns() >= deadline_ns)
+			return;
+		clock_sleep_ns(pause_ns);
+	}
+}
+
+void flusher_flush_for_guest(bool forced)
+{
+	uint64_t lent_count = buffers_lent_count();
+
+	/* Inside a CUDA call, that call's own record can never finish. */
+	if (!forced || gateway_in_guest_callback()) {
+		flush_finished();
+		salvage_before(lent_count);
+		return;
+	}
+	await_queued_work(flusher.running ? GUEST_WAIT_NS : 0, false);
+	if (buffers_held_before(lent_count))
+		flush_by_force();
+}
+
+/* CUPTI makes a record of each context on demand, and must ask us for a buffer to put it in. */
+static void look_for_takeover(void)
+{
+	uint64_t lent_count = buffers_lent_count();
+
+	if (!flusher.on_takeover || !faults_any_context() ||
+	    (buffers_held_bytes() && !library_buffers_per_thread()))
+		return;
+	if (cupti.ActivityEnableAndDump(CUPTI_ACTIVITY_KIND_CONTEXT) != CUPTI_SUCCESS)
+		return;
+	cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONTEXT);
+	if (buffers_lent_count() == lent_count)
+		flusher.on_takeover();
+	else
+		flush_finished();
+}
+
+/* Everything that a thread launches after a kernel waits inside CUPTI until that kernel ends. */
+static bool is_piling_up(void)
+{
+	int64_t now_ns = clock_mono_ns();
+
+	if (!buffers_held_before(flusher.lent_before_stall)) {
+		flusher.lent_before_stall = buffers_lent_count();
+		flusher.stall_mono_ns = now_ns;
+	}
+	return now_ns - flusher.stall_mono_ns > PILE_UP_AFTER_NS &&
+	       buffers_held_bytes() > flusher.settings->backlog_max_bytes;
+}
+
+static void tick(void)
+{
+	uint64_t lent_count = buffers_lent_count();
+
+	flush_finished();
+	/* A buffer that has outlasted two flushes is stalled behind unfinished work. */
+	salvage_before(flusher.lent_at_last_tick);
+	if (is_piling_up() || (faults_seen() && buffers_held_before(lent_count)))
+		flush_by_force();
+	writer_sync_soon();
+	flusher.quiet_ticks = lent_count == flusher.lent_at_last_tick ? flusher.quiet_ticks + 1 : 0;
+	if (flusher.quiet_ticks == QUIET_TICKS)
+		look_for_takeover();
+	flusher.lent_at_last_tick = lent_count;
+}
+
+static void drain(void)
+{
+	look_for_takeover();
+	if (!flusher.running)
+		return;
+	await_queued_work(flusher.drain_wait_ns, true);
+	flush_by_force();
+	if (flusher.drain_is_last)
+		flusher_stop();
+}
+
+static void flusher_main(void)
+{
+	int64_t next_tick_ns = clock_mono_ns() + TICK_NS;
+
+	for (;;) {
+		uint32_t seen = bell_count(&flusher.work);
+
+		if (bell_count(&flusher.drains_asked) != bell_count(&flusher.drains_done)) {
+			if (flusher.running)
+				drain();
+			bell_ring(&flusher.drains_done);
+		} else if (!flusher.running) {
+			bell_wait(&flusher.work, seen, INT64_MAX);
+		} else if (clock_mono_ns() >= next_tick_ns) {
+			next_tick_ns = clock_mono_ns() + TICK_NS;
+			tick();
+		} else {
+			bell_wait(&flusher.work, seen, next_tick_ns);
+		}
+	}
+}
+
+bool flusher_start(const struct settings *settings, void (*on_takeover)(void))
+{
+	flusher.settings = settings;
+	flusher.on_takeover = on_takeover;
+	flusher.salvages = may_salvage(settings);
+	flusher.running = true;
+	if (!thread_start("gputrace-flush", flusher_main))
+		flusher_stop();
+	return flusher.running;
+}
+
+void flusher_stop(void)
+{
+	flusher.running = false;
+}
+
+bool flusher_drain(int64_t wait_ns, bool last)
+{
+	if (!flusher.running)
+		return true;
+	flusher.drain_wait_ns = wait_ns;
+	flusher.drain_is_last = last;
+	bell_ring(&flusher.drains_asked);
+	bell_ring(&flusher.work);
+	return bell_await(&flusher.drains_done, bell_count(&flusher.drains_asked),
+			  clock_mono_ns() + wait_ns + DRAIN_GRACE_NS);
+}

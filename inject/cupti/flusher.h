@@ -1,0 +1,29 @@
+/*
+ * The thread that keeps CUPTI's records moving towards the disk, so that a sudden death loses
+ * little, and that collects the last of them at an ending.
+ */
+#ifndef INJECT_CUPTI_FLUSHER_H
+#define INJECT_CUPTI_FLUSHER_H
+
+#include "common/setup/settings.h"
+
+/* The most that a sudden death can lose with this CUPTI, or 0 when there is no bound. */
+int64_t flusher_risk_ms(const struct settings *settings);
+/* @on_takeover is called if another client replaces our buffer callbacks; NULL: do not look. */
+bool flusher_start(const struct settings *settings, void (*on_takeover)(void));
+/* Ends the regular flushes. */
+void flusher_stop(void);
+
+/*
+ * Has the thread give queued work @wait_ns to finish and then take everything from CUPTI. Safe in
+ * a signal handler, for one caller at a time. False if the thread did not get through in time.
+ * After the @last one, it makes no more calls to CUPTI.
+ */
+bool flusher_drain(int64_t wait_ns, bool last);
+
+/* Flushes on the caller's thread. With @forced it first gives running work a while to finish. */
+void flusher_flush_for_guest(bool forced);
+/* What CUPTI has dropped since the guest last asked. */
+size_t flusher_take_guest_drops(void);
+
+#endif

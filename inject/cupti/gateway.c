@@ -1,0 +1,226 @@
+#include "inject/cupti/gateway.h"
+
+#include <pthread.h>
+
+#include "inject/cupti/buffers.h"
+#include "inject/host/thread.h"
+
+#define DOMAINS_MAX 16
+#define CALLBACK_IDS_MAX 2048
+
+/* CUpti_SubscriberParams, which the headers of CUDA 12 lack. */
+struct subscriber_names {
+	size_t size;
+	const char *own_name;
+	char *owner_name;
+	size_t owner_name_size;
+};
+
+static struct {
+	/*
+	 * Serialises changes, as CUPTI demands. It is held across CUPTI's calls, so no buffer
+	 * callback takes it. Recursive, because such a call may start the driver, which starts us.
+	 */
+	pthread_mutex_t lock;
+	CUpti_SubscriberHandle subscriber;
+	bool has_buffers;
+	bool given_up;
+	atomic_bool kinds[CLIENT_COUNT][GATEWAY_KINDS_MAX];
+	atomic_bool callbacks[CLIENT_COUNT][DOMAINS_MAX][CALLBACK_IDS_MAX];
+	void (*listeners[DOMAINS_MAX])(CUpti_CallbackId id, const void *data);
+	_Atomic CUpti_CallbackFunc guest_callback;
+	void *_Atomic guest_data;
+} gateway = { .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
+
+static _Thread_local unsigned guest_callback_depth;
+
+static enum client other_than(enum client client)
+{
+	return client == CLIENT_TRACER ? CLIENT_GUEST : CLIENT_TRACER;
+}
+
+bool gateway_callback_enabled(enum client client, CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+	return domain < DOMAINS_MAX && id < CALLBACK_IDS_MAX &&
+	       atomic_load_explicit(&gateway.callbacks[client][domain][id], memory_order_acquire);
+}
+
+static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+			      const void *data)
+{
+	CUpti_CallbackFunc guest_callback = gateway.guest_callback;
+
+	/* Our own threads ask the driver about devices; neither client wants to hear of that. */
+	if (thread_is_ours() && domain != GATEWAY_DOMAIN_STATE)
+		return;
+	if (gateway_callback_enabled(CLIENT_TRACER, domain, id))
+		gateway.listeners[domain](id, data);
+	if (guest_callback && gateway_callback_enabled(CLIENT_GUEST, domain, id)) {
+		guest_callback_depth++;
+		guest_callback(gateway.guest_data, domain, id, data);
+		guest_callback_depth--;
+	}
+}
+
+bool gateway_in_guest_callback(void)
+{
+	return guest_callback_depth > 0;
+}
+
+static CUptiResult subscribe(char owner[GATEWAY_OWNER_SIZE])
+{
+	struct subscriber_names names = { sizeof(names), "gputrace", owner, GATEWAY_OWNER_SIZE };
+	CUpti_SubscriberHandle subscriber = NULL;
+	CUptiResult result = cupti.Subscribe_v2
+				     ? cupti.Subscribe_v2(&subscriber, dispatch, NULL, &names)
+				     : cupti.Subscribe(&subscriber, dispatch, NULL);
+
+	if (result == CUPTI_SUCCESS)
+		gateway.subscriber = subscriber;
+	return gateway.subscriber ? CUPTI_SUCCESS : result;
+}
+
+CUptiResult gateway_subscribe(char owner[GATEWAY_OWNER_SIZE])
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	owner[0] = '\0';
+	pthread_mutex_lock(&gateway.lock);
+	if (gateway.given_up)
+		result = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+	else if (!gateway.subscriber)
+		result = subscribe(owner);
+	pthread_mutex_unlock(&gateway.lock);
+	return result;
+}
+
+CUptiResult gateway_take_buffers(void)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	pthread_mutex_lock(&gateway.lock);
+	if (!gateway.has_buffers) {
+		/* Otherwise CUPTI zeroes each buffer itself, inside one of the program's launches.
+		 */
+		library_set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER);
+		result = cupti.ActivityRegisterCallbacks(buffers_lend, buffers_receive);
+		gateway.has_buffers = result == CUPTI_SUCCESS;
+	}
+	pthread_mutex_unlock(&gateway.lock);
+	return result;
+}
+
+bool gateway_kind_enabled(enum client client, CUpti_ActivityKind kind)
+{
+	return kind < GATEWAY_KINDS_MAX && gateway.kinds[client][kind];
+}
+
+static CUptiResult set_kind(enum client client, bool enable, CUpti_ActivityKind kind)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	if (kind >= GATEWAY_KINDS_MAX)
+		return CUPTI_ERROR_INVALID_KIND;
+	pthread_mutex_lock(&gateway.lock);
+	if (!gateway.kinds[other_than(client)][kind] && !gateway.given_up)
+		result = enable ? cupti.ActivityEnable(kind) : cupti.ActivityDisable(kind);
+	gateway.kinds[client][kind] = enable && result == CUPTI_SUCCESS;
+	pthread_mutex_unlock(&gateway.lock);
+	return result;
+}
+
+CUptiResult gateway_enable_kind(enum client client, CUpti_ActivityKind kind)
+{
+	return set_kind(client, true, kind);
+}
+
+CUptiResult gateway_disable_kind(enum client client, CUpti_ActivityKind kind)
+{
+	return set_kind(client, false, kind);
+}
+
+void gateway_disable_kinds(enum client client)
+{
+	for (CUpti_ActivityKind kind = 0; kind < GATEWAY_KINDS_MAX; kind++) {
+		if (gateway.kinds[client][kind])
+			gateway_disable_kind(client, kind);
+	}
+}
+
+void gateway_listen(CUpti_CallbackDomain domain,
+		    void (*listener)(CUpti_CallbackId id, const void *data))
+{
+	gateway.listeners[domain] = listener;
+}
+
+void gateway_set_guest_callback(CUpti_CallbackFunc callback, void *user_data)
+{
+	if (callback)
+		gateway.guest_data = user_data;
+	gateway.guest_callback = callback;
+}
+
+CUptiResult gateway_enable_callback(enum client client, bool enable, CUpti_CallbackDomain domain,
+				    CUpti_CallbackId id)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	if (domain >= DOMAINS_MAX || id >= CALLBACK_IDS_MAX)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	pthread_mutex_lock(&gateway.lock);
+	if (gateway.subscriber && !gateway.callbacks[other_than(client)][domain][id])
+		result = cupti.EnableCallback(enable, gateway.subscriber, domain, id);
+	gateway.callbacks[client][domain][id] = enable && result == CUPTI_SUCCESS;
+	pthread_mutex_unlock(&gateway.lock);
+	return result;
+}
+
+static bool wants_any(enum client client, CUpti_CallbackDomain domain)
+{
+	for (CUpti_CallbackId id = 0; id < CALLBACK_IDS_MAX; id++) {
+		if (gateway.callbacks[client][domain][id])
+			return true;
+	}
+	return false;
+}
+
+CUptiResult gateway_enable_domain(enum client client, bool enable, CUpti_CallbackDomain domain)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+	bool one_by_one;
+
+	if (domain >= DOMAINS_MAX)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	pthread_mutex_lock(&gateway.lock);
+	/* Switching the whole domain off, however briefly, would cost the other client calls. */
+	one_by_one = !enable && wants_any(other_than(client), domain);
+	if (gateway.subscriber && !one_by_one)
+		result = cupti.EnableDomain(enable, gateway.subscriber, domain);
+	for (CUpti_CallbackId id = 0; id < CALLBACK_IDS_MAX && result == CUPTI_SUCCESS; id++) {
+		if (one_by_one && gateway.callbacks[client][domain][id])
+			gateway_enable_callback(client, false, domain, id);
+		gateway.callbacks[client][domain][id] = enable;
+	}
+	pthread_mutex_unlock(&gateway.lock);
+	return result;
+}
+
+void gateway_disable_callbacks(enum client client)
+{
+	for (CUpti_CallbackDomain domain = 0; domain < DOMAINS_MAX; domain++) {
+		if (wants_any(client, domain))
+			gateway_enable_domain(client, false, domain);
+	}
+}
+
+void gateway_give_up(bool detach)
+{
+	pthread_mutex_lock(&gateway.lock);
+	if (gateway.subscriber)
+		cupti.Unsubscribe(gateway.subscriber);
+	if (detach)
+		cupti.Finalize();
+	gateway.subscriber = NULL;
+	gateway.given_up = true;
+	pthread_mutex_unlock(&gateway.lock);
+}

@@ -1,0 +1,48 @@
+/*
+ * The one owner of CUPTI's process-wide state: the subscriber slot, the enabled callbacks and
+ * kinds, and the buffer callbacks. It has two clients, our collectors and the program's own
+ * profiler, and asks CUPTI for the union of what they want.
+ */
+#ifndef INJECT_CUPTI_GATEWAY_H
+#define INJECT_CUPTI_GATEWAY_H
+
+#include "inject/cupti/library.h"
+
+enum client {
+	CLIENT_TRACER,
+	CLIENT_GUEST,
+	CLIENT_COUNT,
+};
+
+#define GATEWAY_OWNER_SIZE 64
+#define GATEWAY_KINDS_MAX 128
+/* The headers of CUDA 12.0 to 12.2 do not name it. */
+#define GATEWAY_DOMAIN_STATE ((CUpti_CallbackDomain)6)
+
+/* Takes the subscriber slot, unless we have it. @owner gets the name of whoever else does. */
+CUptiResult gateway_subscribe(char owner[GATEWAY_OWNER_SIZE]);
+/* Registers our buffer callbacks, unless they are. */
+CUptiResult gateway_take_buffers(void);
+
+CUptiResult gateway_enable_kind(enum client client, CUpti_ActivityKind kind);
+CUptiResult gateway_disable_kind(enum client client, CUpti_ActivityKind kind);
+bool gateway_kind_enabled(enum client client, CUpti_ActivityKind kind);
+
+/* Where the tracer's callbacks of @domain go. Set it before enabling any. */
+void gateway_listen(CUpti_CallbackDomain domain,
+		    void (*listener)(CUpti_CallbackId id, const void *data));
+/* Where all of the guest's go. NULL ends that. */
+void gateway_set_guest_callback(CUpti_CallbackFunc callback, void *user_data);
+CUptiResult gateway_enable_callback(enum client client, bool enable, CUpti_CallbackDomain domain,
+				    CUpti_CallbackId id);
+CUptiResult gateway_enable_domain(enum client client, bool enable, CUpti_CallbackDomain domain);
+bool gateway_callback_enabled(enum client client, CUpti_CallbackDomain domain, CUpti_CallbackId id);
+/* Whether this thread is inside the guest's callback, and so inside a CUDA call. */
+bool gateway_in_guest_callback(void);
+
+void gateway_disable_kinds(enum client client);
+void gateway_disable_callbacks(enum client client);
+/* Leaves CUPTI to a client that cannot share it, for good. Nothing may be asked of it after. */
+void gateway_give_up(bool detach);
+
+#endif

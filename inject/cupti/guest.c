@@ -1,0 +1,222 @@
+#include "inject/cupti/guest.h"
+
+#include <stdatomic.h>
+
+#include "inject/cupti/buffers.h"
+#include "inject/cupti/flusher.h"
+#include "inject/cupti/gateway.h"
+#include "inject/cupti/guest_records.h"
+#include "inject/preload/link.h"
+
+#define ATTRIBUTE_PER_THREAD_BUFFER 9
+
+static atomic_bool subscribed;
+
+static bool is_subscriber(CUpti_SubscriberHandle handle)
+{
+	return subscribed && handle == (CUpti_SubscriberHandle)&subscribed;
+}
+
+bool guest_is_active(void)
+{
+	return subscribed || guest_records_in_use();
+}
+
+static CUptiResult guest_Subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+				   void *data)
+{
+	char owner[GATEWAY_OWNER_SIZE];
+	CUptiResult result = handle ? gateway_subscribe(owner) : CUPTI_ERROR_INVALID_PARAMETER;
+
+	if (result != CUPTI_SUCCESS)
+		return result;
+	if (atomic_exchange(&subscribed, true))
+		return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+	gateway_set_guest_callback(callback, data);
+	*handle = (CUpti_SubscriberHandle)&subscribed;
+	return CUPTI_SUCCESS;
+}
+
+static CUptiResult guest_Subscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+				      void *data, void *names)
+{
+	return guest_Subscribe(handle, callback, data);
+}
+
+static void end_subscription(void)
+{
+	gateway_set_guest_callback(NULL, NULL);
+	gateway_disable_callbacks(CLIENT_GUEST);
+	subscribed = false;
+}
+
+static CUptiResult guest_Unsubscribe(CUpti_SubscriberHandle handle)
+{
+	if (!is_subscriber(handle))
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	end_subscription();
+	return CUPTI_SUCCESS;
+}
+
+static CUptiResult guest_EnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+					CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+	return is_subscriber(handle) ? gateway_enable_callback(CLIENT_GUEST, enable, domain, id)
+				     : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+static CUptiResult guest_EnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+				      CUpti_CallbackDomain domain)
+{
+	return is_subscriber(handle) ? gateway_enable_domain(CLIENT_GUEST, enable, domain)
+				     : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+static CUptiResult guest_EnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle)
+{
+	CUptiResult result = guest_EnableDomain(enable, handle, CUPTI_CB_DOMAIN_DRIVER_API);
+
+	/* An older CUPTI refuses the domains that it does not have. */
+	for (CUpti_CallbackDomain domain = CUPTI_CB_DOMAIN_RUNTIME_API;
+	     domain <= GATEWAY_DOMAIN_STATE; domain++)
+		guest_EnableDomain(enable, handle, domain);
+	return result;
+}
+
+static CUptiResult guest_GetCallbackState(uint32_t *enabled, CUpti_SubscriberHandle handle,
+					  CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+	if (!enabled || !is_subscriber(handle))
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	*enabled = gateway_callback_enabled(CLIENT_GUEST, domain, id);
+	return CUPTI_SUCCESS;
+}
+
+static CUptiResult guest_ActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+						   CUpti_BuffersCallbackCompleteFunc complete)
+{
+	if (!request || !complete)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	guest_records_register(request, complete);
+	return gateway_take_buffers();
+}
+
+/* Serial kernel records exclude our concurrent ones, so the guest gets those under that name. */
+static bool is_served_by_ours(CUpti_ActivityKind kind)
+{
+	return kind == CUPTI_ACTIVITY_KIND_KERNEL &&
+	       gateway_kind_enabled(CLIENT_TRACER, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static CUptiResult guest_ActivityEnable(CUpti_ActivityKind kind)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	/* What ran before the guest asked is ours alone. */
+	if (gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind))
+		flusher_flush_for_guest(false);
+	if (!is_served_by_ours(kind))
+		result = gateway_enable_kind(CLIENT_GUEST, kind);
+	if (result == CUPTI_SUCCESS)
+		guest_records_want(kind, true);
+	return result;
+}
+
+static CUptiResult guest_ActivityDisable(CUpti_ActivityKind kind)
+{
+	guest_records_want(kind, false);
+	return is_served_by_ours(kind) ? CUPTI_SUCCESS : gateway_disable_kind(CLIENT_GUEST, kind);
+}
+
+/* One context's share of a kind that we record cannot be switched apart from the rest. */
+static CUptiResult guest_ActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+	if (gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind))
+		return guest_ActivityEnable(kind);
+	return cupti.ActivityEnableContext(context, kind);
+}
+
+static CUptiResult guest_ActivityDisableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+	if (gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind))
+		return guest_ActivityDisable(kind);
+	return cupti.ActivityDisableContext(context, kind);
+}
+
+static CUptiResult guest_ActivityFlushAll(uint32_t flags)
+{
+	bool forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+	uint64_t lent_count = buffers_lent_count();
+
+	flusher_flush_for_guest(forced);
+	guest_records_hand_over(forced || !buffers_held_before(lent_count));
+	return CUPTI_SUCCESS;
+}
+
+static CUptiResult guest_ActivityFlush(CUcontext context, uint32_t stream, uint32_t flags)
+{
+	return guest_ActivityFlushAll(flags);
+}
+
+static CUptiResult guest_ActivityGetNumDroppedRecords(CUcontext context, uint32_t stream,
+						      size_t *dropped)
+{
+	if (!dropped)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	*dropped = flusher_take_guest_drops();
+	return CUPTI_SUCCESS;
+}
+
+static CUptiResult guest_ActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size,
+					      void *value)
+{
+	/* These describe the buffers that CUPTI sees, which are ours. */
+	if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER ||
+	    (int)attribute == ATTRIBUTE_PER_THREAD_BUFFER)
+		return CUPTI_SUCCESS;
+	return cupti.ActivitySetAttribute(attribute, size, value);
+}
+
+static CUptiResult guest_ActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
+{
+	if (!clock)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	guest_records_set_clock(clock);
+	return CUPTI_SUCCESS;
+}
+
+static CUptiResult guest_GetTimestamp(uint64_t *timestamp)
+{
+	CUpti_TimestampCallbackFunc clock = guest_records_clock();
+
+	if (!clock || !timestamp)
+		return cupti.GetTimestamp(timestamp);
+	*timestamp = clock();
+	return CUPTI_SUCCESS;
+}
+
+/* Ends the guest's use of CUPTI and leaves ours running. */
+static CUptiResult guest_Finalize(void)
+{
+	gateway_disable_kinds(CLIENT_GUEST);
+	flusher_flush_for_guest(false);
+	guest_records_reset();
+	end_subscription();
+	return CUPTI_SUCCESS;
+}
+
+void *guest_stand_in(const char *name)
+{
+#define STAND_IN(function) { "cupti" #function, (void *)guest_##function },
+	static const struct {
+		const char *name;
+		void *function;
+	} stand_ins[] = { PRELOAD_CUPTI_FUNCTIONS(STAND_IN) };
+#undef STAND_IN
+
+	for (size_t i = 0; i < ARRAY_SIZE(stand_ins); i++) {
+		if (strcmp(stand_ins[i].name, name) == 0)
+			return stand_ins[i].function;
+	}
+	return NULL;
+}

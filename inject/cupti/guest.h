@@ -1,0 +1,14 @@
+/*
+ * Our stand-ins for the CUPTI functions that act on the whole process. The preload shim routes the
+ * program's own profiler, the guest, to them, so that it and the tracer both get everything.
+ */
+#ifndef INJECT_CUPTI_GUEST_H
+#define INJECT_CUPTI_GUEST_H
+
+#include <stdbool.h>
+
+/* The stand-in for the function called @name, or NULL. */
+void *guest_stand_in(const char *name);
+bool guest_is_active(void);
+
+#endif

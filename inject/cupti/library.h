@@ -1,0 +1,46 @@
+/* The process's one libcupti, loaded at run time. Only this folder calls it. */
+#ifndef INJECT_CUPTI_LIBRARY_H
+#define INJECT_CUPTI_LIBRARY_H
+
+#include <cupti.h>
+
+#include "common/base/util.h"
+
+#define CUPTI_FUNCTIONS(X)                                                                    \
+	X(GetVersion)                                                                         \
+	X(GetResultString) X(GetTimestamp) X(GetStreamIdEx) X(Finalize) X(Subscribe)          \
+		X(Unsubscribe) X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) \
+			X(ActivitySetAttribute) X(ActivityEnable) X(ActivityEnableAndDump)    \
+				X(ActivityDisable) X(ActivityEnableContext)                   \
+					X(ActivityDisableContext) X(ActivityFlushAll)         \
+						X(ActivityGetNextRecord)                      \
+							X(ActivityGetNumDroppedRecords)
+
+#define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
+struct cupti_library {
+	CUPTI_FUNCTIONS(CUPTI_MEMBER)
+	/* From CUDA 13.0 on; else NULL. */
+	CUptiResult (*Subscribe_v2)(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+				    void *data, void *names);
+	uint32_t version;
+};
+#undef CUPTI_MEMBER
+
+/* Good once library_load() or library_owns() has returned true; it never changes after that. */
+extern struct cupti_library cupti;
+
+/* Uses the copy that is loaded already, or finds one that suits the driver. */
+bool library_load(const char *chosen_path, int driver_version);
+/* Whether @function, called @name, is our copy's. If we have none yet, its library becomes ours. */
+bool library_owns(const char *name, void *function);
+const char *library_result_name(CUptiResult result);
+/* Switches on an attribute that is a flag. */
+bool library_set_flag(CUpti_ActivityAttribute attribute);
+
+/* Whether each thread's records go to a buffer of its own. */
+static inline bool library_buffers_per_thread(void)
+{
+	return cupti.version >= 130000;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * Walking CUPTI's activity records. CUPTI writes its own newest layout of each, and layouts only
+ * grow, so we read the oldest that CUDA 12 has and leave the stepping to CUPTI.
+ */
+#ifndef INJECT_CUPTI_RECORDS_H
+#define INJECT_CUPTI_RECORDS_H
+
+#include "inject/cupti/library.h"
+
+struct record_walk {
+	uint8_t *bytes;
+	size_t size;
+	CUpti_Activity *record;
+	size_t record_size; /* for the last record of a buffer, all that is left of it */
+	CUpti_Activity *ahead;
+};
+
+struct record_walk records_walk(uint8_t *bytes, size_t size);
+bool records_next(struct record_walk *walk);
+
+/* The size of the finished records at the start of @bytes, which is zero after its last record. */
+size_t records_finished_size(uint8_t *bytes, size_t size);
+/* Replaces each of the record's times, apart from unknown ones, with @convert's result. */
+void records_convert_times(CUpti_Activity *record, uint64_t (*convert)(uint64_t epoch_ns));
+
+#endif

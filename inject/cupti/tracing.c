@@ -1,0 +1,163 @@
+#include "inject/cupti/tracing.h"
+
+#include "common/base/clock.h"
+#include "common/setup/driver.h"
+#include "common/setup/locate.h"
+#include "inject/cuda/devices.h"
+#include "inject/cupti/activity.h"
+#include "inject/cupti/buffers.h"
+#include "inject/cupti/calls.h"
+#include "inject/cupti/faults.h"
+#include "inject/cupti/flusher.h"
+#include "inject/cupti/gateway.h"
+#include "inject/cupti/guest.h"
+#include "inject/preload/link.h"
+#include "inject/writer/writer.h"
+
+#define YIELD_WAIT_NS (2 * NS_PER_S)
+#define NOT_RECORDED "GPU work is not recorded"
+
+/* The STATE domain's first id and its data, which the headers of CUDA 12.0 to 12.2 lack. */
+#define STATE_FATAL_ERROR 1
+struct state_notice {
+	CUptiResult result;
+	const char *message;
+};
+
+static atomic_bool tracing;
+static atomic_bool given_up;
+
+static void on_cupti_state(CUpti_CallbackId id, const void *data)
+{
+	const struct state_notice *notice = data;
+
+	/* Any later call would attach it again. */
+	flusher_stop();
+	tracing = false;
+	writer_report("CUPTI failed and detached itself (%.200s), so later " NOT_RECORDED
+		      "; try a newer CUPTI",
+		      notice->message ? notice->message : "it gave no reason");
+}
+
+static void on_takeover(void)
+{
+	flusher_stop();
+	tracing = false;
+	given_up = true;
+	gateway_give_up(false);
+	writer_report(
+		"another CUPTI client took over, so later " NOT_RECORDED
+		"; to let both record, put libgputrace_preload.so in LD_PRELOAD, as `trace` does");
+}
+
+/* Two copies of CUPTI cannot serve one process, and the program's own profiler matters more. */
+static void yield_to_other_copy(void)
+{
+	if (guest_is_active() || atomic_exchange(&given_up, true) ||
+	    !atomic_exchange(&tracing, false))
+		return;
+	flusher_drain(YIELD_WAIT_NS, true);
+	gateway_disable_kinds(CLIENT_TRACER);
+	/* The writer reads names that CUPTI frees when it detaches. */
+	gateway_give_up(writer_await_unpacked());
+	writer_report(
+		"the program's own profiler uses another copy of CUPTI, so later " NOT_RECORDED
+		"; to let both record, set " ENV_CUPTI " to that copy's path");
+}
+
+void *tracing_mediate(const char *name, void *real)
+{
+	if (given_up)
+		return real;
+	if (library_owns(name, real))
+		return guest_stand_in(name);
+	if (string_starts(name, "cuptiSubscribe") || string_starts(name, "cuptiActivity"))
+		yield_to_other_copy();
+	return real;
+}
+
+static const char *cure_for(CUptiResult result)
+{
+	switch (result) {
+	case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+		return "run the program without the other profiler or debugger";
+	case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+	case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+		return "run as root, or ask the administrator to allow profiling";
+	default:
+		return "set " ENV_CUPTI " to a libcupti that suits this driver and GPU; `trace "
+					"info` lists the copies";
+	}
+}
+
+static CUptiResult start_collectors(const struct settings *settings, char owner[GATEWAY_OWNER_SIZE])
+{
+	CUptiResult result = gateway_subscribe(owner);
+
+	if (result != CUPTI_SUCCESS)
+		return result;
+	gateway_listen(GATEWAY_DOMAIN_STATE, on_cupti_state);
+	gateway_enable_callback(CLIENT_TRACER, true, GATEWAY_DOMAIN_STATE, STATE_FATAL_ERROR);
+	faults_start(settings->fault_safe &&
+		     library_set_flag(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED));
+	buffers_feed_writer(MAX(settings->backlog_max_bytes, (uint64_t)1));
+	result = gateway_take_buffers();
+	if (result == CUPTI_SUCCESS)
+		result = activity_start(settings);
+	if (result != CUPTI_SUCCESS)
+		return result;
+	calls_start(settings);
+	/* With the shim in place, no other client can reach the buffer callbacks. */
+	return flusher_start(settings, preload_find_link() ? NULL : on_takeover)
+		       ? CUPTI_SUCCESS
+		       : CUPTI_ERROR_OUT_OF_MEMORY;
+}
+
+static void start_cupti(const struct settings *settings, int driver)
+{
+	char owner[GATEWAY_OWNER_SIZE];
+	CUptiResult result = start_collectors(settings, owner);
+
+	tracing = result == CUPTI_SUCCESS;
+	if (tracing)
+		return;
+	gateway_disable_kinds(CLIENT_TRACER);
+	writer_report(
+		"CUPTI (version %u, driver for CUDA %d.%d) answers %s%s%.63s, so " NOT_RECORDED
+		"; %s",
+		cupti.version, driver / 1000, driver % 1000 / 10, library_result_name(result),
+		*owner ? " and is held by " : "", owner, cure_for(result));
+}
+
+bool tracing_start(const struct settings *settings)
+{
+	int driver = driver_version(devices_driver());
+	/* Without access, CUDA 13's CUPTI can crash there instead of refusing. */
+	bool allowed = locate_tegra_allows_profiling("");
+	bool loaded = allowed && library_load(settings->cupti_path, driver);
+	struct writer_source source = { 0 };
+
+	if (loaded)
+		source = (struct writer_source){ cupti.version, flusher_risk_ms(settings) };
+	if (!writer_start(settings, source))
+		return false;
+	if (!allowed)
+		writer_report("this user may not profile the Tegra GPU, so " NOT_RECORDED
+			      "; run as root or join the group that owns its prof device");
+	else if (!loaded)
+		writer_report("no CUPTI suits the driver (CUDA %d.%d), so " NOT_RECORDED
+			      "; " LOCATE_CUPTI_CURE "; `trace info` lists the places tried",
+			      driver / 1000, driver % 1000 / 10);
+	else
+		start_cupti(settings, driver);
+	return true;
+}
+
+bool tracing_drain(int64_t wait_ns, bool last)
+{
+	bool drained = flusher_drain(wait_ns, last);
+
+	if (last)
+		buffers_feed_writer(0);
+	return drained;
+}

@@ -1,0 +1,93 @@
+/* The ways into the injected library: from the CUDA driver, from NVTX and from the preload shim. */
+#include <errno.h>
+#include <pthread.h>
+
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "common/setup/job.h"
+#include "inject/cuda/devices.h"
+#include "inject/cupti/tracing.h"
+#include "inject/ending.h"
+#include "inject/host/journal.h"
+#include "inject/nvtx/hooks.h"
+#include "inject/preload/link.h"
+#include "inject/telemetry/sampler.h"
+
+static struct settings settings;
+static const char *other_profiler;
+static atomic_bool started;
+
+static void after_fork_in_child(void)
+{
+	/* CUDA does not work in a child forked after it started, and our threads are not there. */
+	if (started)
+		journal_close();
+	journal_reset_after_fork();
+}
+
+static void configure(void)
+{
+	char output[PATH_MAX];
+
+	/* The launcher refuses bad settings. Here, they only cost the user a message. */
+	settings_load(&settings);
+	message_set_level(settings.debug ? MESSAGE_VERBOSE : MESSAGE_NORMAL);
+	if (settings.output[0] && path_absolute(output, settings.output) == 0)
+		string_copy(settings.output, sizeof(settings.output), output);
+	if (!settings.app[0])
+		string_copy(settings.app, sizeof(settings.app), program_invocation_short_name);
+	if (!settings.run_id[0])
+		job_run_id(settings.run_id);
+	other_profiler = job_other_profiler("");
+	pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+static bool is_wanted(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, configure);
+	return !settings.disabled && !other_profiler;
+}
+
+static void start(void)
+{
+	devices_attach();
+	if (!tracing_start(&settings)) {
+		journal_close();
+		message_error("cannot start a thread, so nothing is recorded; raise the limit on "
+			      "processes or memory");
+		return;
+	}
+	if (settings.events & EVENT_SYSTEM)
+		sampler_start();
+	ending_arm(&settings);
+}
+
+/* The driver calls this inside cuInit(). All is set up before it returns, so nothing is missed. */
+EXPORT int InitializeInjection(void)
+{
+	int saved_errno = errno;
+
+	if (is_wanted() && !atomic_exchange(&started, true))
+		start();
+	else if (other_profiler)
+		message_error("%s is profiling this process, so gputrace steps aside",
+			      other_profiler);
+	errno = saved_errno;
+	return 1;
+}
+
+EXPORT int InitializeInjectionNvtx2(nvtx_export_getter get_table)
+{
+	int saved_errno = errno;
+	bool installed = is_wanted() && settings.events & EVENT_NVTX && nvtx_install(get_table);
+
+	errno = saved_errno;
+	return installed;
+}
+
+EXPORT void *gputrace_mediate(const char *name, void *real)
+{
+	return is_wanted() ? tracing_mediate(name, real) : real;
+}

@@ -1,0 +1,282 @@
+#include "inject/nvtx/hooks.h"
+
+#include <pthread.h>
+#include <wchar.h>
+
+#include <nvtx3/nvToolsExt.h>
+
+#include "common/base/table.h"
+#include "common/base/text.h"
+#include "inject/host/journal.h"
+
+#define DOMAINS_MAX 256 /* later ones keep their names but share a count of depth */
+
+struct domain {
+	const char *name;
+	unsigned index;
+};
+
+static struct {
+	pthread_mutex_t lock; /* guards the tables, whose entries are never freed */
+	struct table domains;
+	struct table strings;
+	_Atomic uint64_t last_range_id;
+	atomic_bool ranges_used;
+	void (*_Atomic on_first_range)(void);
+} nvtx = { .lock = PTHREAD_MUTEX_INITIALIZER, .domains.value_size = sizeof(struct domain) };
+
+static const struct domain default_domain;
+static _Thread_local int depths[DOMAINS_MAX];
+
+/* A name in either of NVTX's two spellings. */
+struct label {
+	const char *narrow;
+	const wchar_t *wide;
+};
+
+static const struct domain *domain_of(nvtxDomainHandle_t handle)
+{
+	return handle ? (const struct domain *)handle : &default_domain;
+}
+
+static struct label label_of(const nvtxEventAttributes_t *attributes)
+{
+	switch (attributes ? attributes->messageType : NVTX_MESSAGE_UNKNOWN) {
+	case NVTX_MESSAGE_TYPE_ASCII:
+		return (struct label){ .narrow = attributes->message.ascii };
+	case NVTX_MESSAGE_TYPE_UNICODE:
+		return (struct label){ .wide = attributes->message.unicode };
+	case NVTX_MESSAGE_TYPE_REGISTERED:
+		return (struct label){ .narrow = (const char *)attributes->message.registered };
+	default:
+		return (struct label){ 0 };
+	}
+}
+
+/* The most that label_encode() writes, without the terminator. */
+static size_t label_size(struct label label)
+{
+	if (label.wide)
+		return wcsnlen(label.wide, JOURNAL_TEXT_MAX / UTF8_BYTES_MAX) * UTF8_BYTES_MAX;
+	return label.narrow ? strnlen(label.narrow, JOURNAL_TEXT_MAX) : 0;
+}
+
+static void label_encode(char *to, struct label label, size_t size)
+{
+	if (label.wide) {
+		for (size_t i = 0; i < size / UTF8_BYTES_MAX; i++)
+			to += utf8_encode(to, (uint32_t)label.wide[i]);
+	} else if (size) {
+		to = mempcpy(to, label.narrow, size);
+	}
+	*to = '\0';
+}
+
+static void add_note(enum note_kind kind, uint32_t value, const struct domain *domain, uint64_t id,
+		     struct label label)
+{
+	size_t size = label_size(label);
+	struct note *note = journal_begin(kind, value, sizeof(struct range_note) + size + 1);
+	struct range_note *body;
+
+	if (!note)
+		return;
+	body = (struct range_note *)note->body;
+	body->domain = domain->name;
+	body->id = id;
+	label_encode(body->name, label, size);
+	journal_commit(note);
+}
+
+static void note_range_use(void)
+{
+	void (*callback)(void);
+
+	if (atomic_load_explicit(&nvtx.ranges_used, memory_order_acquire))
+		return;
+	callback = nvtx.on_first_range;
+	/* Set only afterwards, so that no other thread runs ahead and launches unseen. */
+	if (callback)
+		callback();
+	nvtx.ranges_used = true;
+	if (!callback && (callback = nvtx.on_first_range))
+		callback();
+}
+
+void nvtx_on_first_range(void (*callback)(void))
+{
+	nvtx.on_first_range = callback;
+	if (nvtx.ranges_used)
+		callback();
+}
+
+static int push(const struct domain *domain, struct label label)
+{
+	int depth = depths[domain->index]++;
+
+	note_range_use();
+	add_note(NOTE_PUSH, (uint32_t)depth, domain, 0, label);
+	return depth;
+}
+
+static int pop(const struct domain *domain)
+{
+	int *depth = &depths[domain->index];
+
+	if (!*depth)
+		return -1;
+	add_note(NOTE_POP, (uint32_t)-- * depth, domain, 0, (struct label){ 0 });
+	return *depth;
+}
+
+static nvtxRangeId_t start(const struct domain *domain, struct label label)
+{
+	uint64_t id = ++nvtx.last_range_id;
+
+	note_range_use();
+	add_note(NOTE_START, 0, domain, id, label);
+	return id;
+}
+
+static void mark(const struct domain *domain, struct label label)
+{
+	add_note(NOTE_MARK, 0, domain, 0, label);
+}
+
+static void lock_tables(void)
+{
+	pthread_mutex_lock(&nvtx.lock);
+}
+
+static void unlock_tables(void)
+{
+	pthread_mutex_unlock(&nvtx.lock);
+}
+
+/* Returns the entry for @label in @table, which the caller has locked. */
+static void *intern(struct table *table, struct label label, bool *added)
+{
+	char name[JOURNAL_TEXT_MAX + 1];
+
+	label_encode(name, label, label_size(label));
+	return table_insert(table, name, strlen(name), added);
+}
+
+static nvtxStringHandle_t register_string(struct label label)
+{
+	const void *entry;
+
+	lock_tables();
+	entry = intern(&nvtx.strings, label, NULL);
+	entry = entry ? table_key(&nvtx.strings, entry) : NULL;
+	unlock_tables();
+	return (nvtxStringHandle_t)entry;
+}
+
+static nvtxDomainHandle_t create_domain(struct label label)
+{
+	struct domain *domain;
+	bool added;
+
+	lock_tables();
+	domain = intern(&nvtx.domains, label, &added);
+	if (domain && added) {
+		domain->name = table_key(&nvtx.domains, domain);
+		domain->index = (unsigned)MIN(nvtx.domains.count, (size_t)DOMAINS_MAX - 1);
+	}
+	unlock_tables();
+	return (nvtxDomainHandle_t)domain;
+}
+
+/* NVTX's entry points differ only in how they spell the name and the domain. */
+/* clang-format off */
+#define NARROW(name) (struct label){ .narrow = (name) }
+#define WIDE(name) (struct label){ .wide = (name) }
+typedef const nvtxEventAttributes_t *attributes_t;
+
+static int push_a(const char *name) { return push(&default_domain, NARROW(name)); }
+static int push_w(const wchar_t *name) { return push(&default_domain, WIDE(name)); }
+static int push_ex(attributes_t event) { return push(&default_domain, label_of(event)); }
+static int push_in(nvtxDomainHandle_t in, attributes_t event) { return push(domain_of(in), label_of(event)); }
+static int pop_default(void) { return pop(&default_domain); }
+static int pop_in(nvtxDomainHandle_t in) { return pop(domain_of(in)); }
+
+static nvtxRangeId_t start_a(const char *name) { return start(&default_domain, NARROW(name)); }
+static nvtxRangeId_t start_w(const wchar_t *name) { return start(&default_domain, WIDE(name)); }
+static nvtxRangeId_t start_ex(attributes_t event) { return start(&default_domain, label_of(event)); }
+static nvtxRangeId_t start_in(nvtxDomainHandle_t in, attributes_t event) { return start(domain_of(in), label_of(event)); }
+static void end(nvtxRangeId_t id) { add_note(NOTE_END, 0, &default_domain, id, NARROW(NULL)); }
+static void end_in(nvtxDomainHandle_t in, nvtxRangeId_t id) { end(id); }
+
+static void mark_a(const char *name) { mark(&default_domain, NARROW(name)); }
+static void mark_w(const wchar_t *name) { mark(&default_domain, WIDE(name)); }
+static void mark_ex(attributes_t event) { mark(&default_domain, label_of(event)); }
+static void mark_in(nvtxDomainHandle_t in, attributes_t event) { mark(domain_of(in), label_of(event)); }
+
+static void name_thread_a(uint32_t id, const char *name) { add_note(NOTE_THREAD_NAME, id, &default_domain, 0, NARROW(name)); }
+static void name_thread_w(uint32_t id, const wchar_t *name) { add_note(NOTE_THREAD_NAME, id, &default_domain, 0, WIDE(name)); }
+static nvtxStringHandle_t register_a(nvtxDomainHandle_t in, const char *name) { return register_string(NARROW(name)); }
+static nvtxStringHandle_t register_w(nvtxDomainHandle_t in, const wchar_t *name) { return register_string(WIDE(name)); }
+static nvtxDomainHandle_t create_a(const char *name) { return create_domain(NARROW(name)); }
+static nvtxDomainHandle_t create_w(const wchar_t *name) { return create_domain(WIDE(name)); }
+/* clang-format on */
+
+#define HOOK(module, name, function)                                  \
+	{                                                             \
+		NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##name, \
+			(NvtxFunctionPointer)(function)               \
+	}
+
+static const struct hook {
+	NvtxCallbackModule module;
+	unsigned id;
+	NvtxFunctionPointer function;
+} hooks[] = {
+	HOOK(CORE, RangePushA, push_a),
+	HOOK(CORE, RangePushW, push_w),
+	HOOK(CORE, RangePushEx, push_ex),
+	HOOK(CORE, RangePop, pop_default),
+	HOOK(CORE, RangeStartA, start_a),
+	HOOK(CORE, RangeStartW, start_w),
+	HOOK(CORE, RangeStartEx, start_ex),
+	HOOK(CORE, RangeEnd, end),
+	HOOK(CORE, MarkA, mark_a),
+	HOOK(CORE, MarkW, mark_w),
+	HOOK(CORE, MarkEx, mark_ex),
+	HOOK(CORE, NameOsThreadA, name_thread_a),
+	HOOK(CORE, NameOsThreadW, name_thread_w),
+	HOOK(CORE2, DomainRangePushEx, push_in),
+	HOOK(CORE2, DomainRangePop, pop_in),
+	HOOK(CORE2, DomainRangeStartEx, start_in),
+	HOOK(CORE2, DomainRangeEnd, end_in),
+	HOOK(CORE2, DomainMarkEx, mark_in),
+	HOOK(CORE2, DomainRegisterStringA, register_a),
+	HOOK(CORE2, DomainRegisterStringW, register_w),
+	HOOK(CORE2, DomainCreateA, create_a),
+	HOOK(CORE2, DomainCreateW, create_w),
+};
+
+static void guard_tables_across_fork(void)
+{
+	pthread_atfork(lock_tables, unlock_tables, unlock_tables);
+}
+
+bool nvtx_install(nvtx_export_getter get_table)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
+
+	if (!callbacks)
+		return false;
+	pthread_once(&once, guard_tables_across_fork);
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		NvtxFunctionTable slots;
+		unsigned count;
+
+		/* NVTX turns the slots that are left alone into no-ops. */
+		if (callbacks->GetModuleFunctionTable(hooks[i].module, &slots, &count) &&
+		    hooks[i].id < count && slots[hooks[i].id])
+			*slots[hooks[i].id] = hooks[i].function;
+	}
+	return true;
+}

@@ -1,0 +1,184 @@
+#include "inject/telemetry/nvml.h"
+
+#include <dlfcn.h>
+
+#include "common/setup/driver.h"
+
+/* The little that is needed of NVML's stable ABI, since some toolkits come without nvml.h. */
+enum {
+	CLOCK_OF_GRAPHICS,
+	CLOCK_OF_SM,
+	CLOCK_OF_MEMORY
+};
+enum {
+	PCIE_SENT,
+	PCIE_RECEIVED,
+	SLOW_ENERGY
+};
+enum {
+	ECC_CORRECTED,
+	ECC_UNCORRECTED
+};
+#define SENSOR_ON_DIE 0
+#define ECC_SINCE_BOOT 0
+#define THROTTLED_BY_POWER (0x04 | 0x80)
+#define THROTTLED_BY_HEAT (0x20 | 0x40)
+
+struct nvml_pci {
+	char old_bus_id[16];
+	unsigned domain, bus, device, device_id, subsystem_id;
+	char bus_id[32];
+};
+
+struct nvml_memory {
+	unsigned long long total, free, used;
+};
+
+struct nvml_utilisation {
+	unsigned gpu, memory;
+};
+
+typedef int (*read_number)(void *gpu, unsigned *value);
+typedef int (*read_number_of)(void *gpu, int which, unsigned *value);
+typedef int (*read_long_number)(void *gpu, unsigned long long *value);
+
+static struct {
+	int (*init)(void);
+	int (*find)(const char *uuid, void **gpu);
+	int (*pci)(void *gpu, struct nvml_pci *pci);
+	int (*memory)(void *gpu, struct nvml_memory *memory);
+	int (*utilisation)(void *gpu, struct nvml_utilisation *utilisation);
+	int (*ecc)(void *gpu, int which, int period, unsigned long long *count);
+	read_number index, power, fan;
+	read_number_of temperature, clock, pcie;
+	read_long_number energy, throttle;
+} nvml;
+
+static const struct {
+	const char *name;
+	void *slot;
+} functions[] = {
+	{ "nvmlInit_v2", &nvml.init },
+	{ "nvmlDeviceGetHandleByUUID", &nvml.find },
+	{ "nvmlDeviceGetPciInfo_v3", &nvml.pci },
+	{ "nvmlDeviceGetMemoryInfo", &nvml.memory },
+	{ "nvmlDeviceGetUtilizationRates", &nvml.utilisation },
+	{ "nvmlDeviceGetTotalEccErrors", &nvml.ecc },
+	{ "nvmlDeviceGetIndex", &nvml.index },
+	{ "nvmlDeviceGetPowerUsage", &nvml.power },
+	{ "nvmlDeviceGetFanSpeed", &nvml.fan },
+	{ "nvmlDeviceGetTemperature", &nvml.temperature },
+	{ "nvmlDeviceGetClockInfo", &nvml.clock },
+	{ "nvmlDeviceGetPcieThroughput", &nvml.pcie },
+	{ "nvmlDeviceGetTotalEnergyConsumption", &nvml.energy },
+	{ "nvmlDeviceGetCurrentClocksThrottleReasons", &nvml.throttle },
+};
+
+bool nvml_load(void)
+{
+	void *library = dlopen(NVML_LIBRARY, RTLD_LAZY);
+
+	if (!library)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		void *function = dlsym(library, functions[i].name);
+
+		memcpy(functions[i].slot, &function, sizeof(function));
+	}
+	return nvml.init && nvml.find && nvml.init() == 0;
+}
+
+static void take_number(read_number read, void *gpu, int64_t *figure)
+{
+	unsigned value;
+
+	if (read && read(gpu, &value) == 0)
+		*figure = value;
+}
+
+static void take_number_of(read_number_of read, void *gpu, int which, uint64_t scale,
+			   int64_t *figure)
+{
+	unsigned value;
+
+	if (read && read(gpu, which, &value) == 0)
+		*figure = (int64_t)(value * scale);
+}
+
+static void take_long_number(read_long_number read, void *gpu, uint64_t scale, int64_t *figure)
+{
+	unsigned long long value;
+
+	if (read && read(gpu, &value) == 0)
+		*figure = (int64_t)(value * scale);
+}
+
+static void take_ecc(void *gpu, int which, int64_t *figure)
+{
+	unsigned long long count;
+
+	if (nvml.ecc && nvml.ecc(gpu, which, ECC_SINCE_BOOT, &count) == 0)
+		*figure = (int64_t)count;
+}
+
+void *nvml_find(const struct device_list *list, int device, struct gpu_sample *sample)
+{
+	struct nvml_pci pci;
+	void *gpu;
+
+	if (nvml.find(list->devices[device].uuid, &gpu) != 0)
+		return NULL;
+	*sample = (struct gpu_sample){ .row[GPU_CUDA_DEVICE] = device };
+	take_number(nvml.index, gpu, &sample->row[GPU_INDEX]);
+	if (nvml.pci && nvml.pci(gpu, &pci) == 0)
+		sample->pci_bus = pci.bus;
+	return gpu;
+}
+
+static void read_load(void *gpu, struct gpu_sample *sample)
+{
+	struct nvml_utilisation utilisation;
+	struct nvml_memory memory;
+
+	if (nvml.utilisation && nvml.utilisation(gpu, &utilisation) == 0) {
+		sample->row[GPU_UTILISATION] = utilisation.gpu;
+		sample->row[GPU_MEMORY_UTILISATION] = utilisation.memory;
+	}
+	if (nvml.memory && nvml.memory(gpu, &memory) == 0) {
+		sample->row[GPU_USED] = (int64_t)(memory.used / MIB);
+		sample->row[GPU_TOTAL] = (int64_t)(memory.total / MIB);
+		sample->free_mib = (int64_t)(memory.free / MIB);
+	}
+}
+
+void nvml_read(void *gpu, struct gpu_sample *sample)
+{
+	int64_t *row = sample->row;
+
+	read_load(gpu, sample);
+	take_number(nvml.power, gpu, &row[GPU_POWER]);
+	take_number_of(nvml.temperature, gpu, SENSOR_ON_DIE, 1, &row[GPU_TEMPERATURE]);
+	take_number_of(nvml.clock, gpu, CLOCK_OF_GRAPHICS, 1, &sample->graphics_clock_mhz);
+	take_number_of(nvml.clock, gpu, CLOCK_OF_SM, 1, &row[GPU_SM_CLOCK]);
+	take_number_of(nvml.clock, gpu, CLOCK_OF_MEMORY, 1, &row[GPU_MEMORY_CLOCK]);
+	take_long_number(nvml.throttle, gpu, 1, &row[GPU_THROTTLE]);
+	row[GPU_JUNCTION_TEMPERATURE] = row[GPU_TEMPERATURE];
+	sample->power_throttled = row[GPU_THROTTLE] & THROTTLED_BY_POWER;
+	sample->heat_throttled = row[GPU_THROTTLE] & THROTTLED_BY_HEAT;
+}
+
+void nvml_read_slow(void *gpu, int reading, struct gpu_sample *sample)
+{
+	int64_t *row = sample->row;
+
+	if (reading == SLOW_ENERGY) {
+		take_long_number(nvml.energy, gpu, 1000, &row[GPU_ENERGY]);
+		take_number(nvml.fan, gpu, &row[GPU_FAN]);
+		take_ecc(gpu, ECC_CORRECTED, &row[GPU_ECC_CORRECTED]);
+		take_ecc(gpu, ECC_UNCORRECTED, &row[GPU_ECC_UNCORRECTED]);
+		return;
+	}
+	take_number_of(nvml.pcie, gpu, reading, KIB,
+		       reading == PCIE_SENT ? &sample->pcie_send_bps : &sample->pcie_receive_bps);
+	row[GPU_PCIE] = sample->pcie_send_bps + sample->pcie_receive_bps;
+}

@@ -1,0 +1,17 @@
+/* GPU readings from NVML, loaded at run time. For the sampler's thread only. */
+#ifndef INJECT_TELEMETRY_NVML_H
+#define INJECT_TELEMETRY_NVML_H
+
+#include "common/format/events.h"
+
+bool nvml_load(void);
+/* Finds CUDA's @device by UUID, since the two number GPUs differently. NULL if NVML has none. */
+void *nvml_find(const struct device_list *list, int device, struct gpu_sample *sample);
+/* The figures that take microseconds to read. One that the GPU lacks keeps its old value. */
+void nvml_read(void *gpu, struct gpu_sample *sample);
+
+/* The others take up to 20 ms each, so they are read one at a time. */
+#define NVML_SLOW_READINGS 3
+void nvml_read_slow(void *gpu, int reading, struct gpu_sample *sample);
+
+#endif

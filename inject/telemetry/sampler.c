@@ -1,0 +1,112 @@
+#include "inject/telemetry/sampler.h"
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "inject/cuda/devices.h"
+#include "inject/host/thread.h"
+#include "inject/telemetry/host.h"
+#include "inject/telemetry/nvml.h"
+#include "inject/writer/writer.h"
+
+#define SAMPLE_EVERY_NS (100 * NS_PER_MS)
+#define SLOW_EVERY_SAMPLES 10
+#define DEVICES_POLL_NS (10 * NS_PER_MS)
+#define DEVICES_POLL_SLOWEST_NS NS_PER_S
+#define STOP_WAIT_NS (200 * NS_PER_MS)
+
+static struct {
+	bool started;
+	struct bell stop;
+	struct bell stopped;
+	void *gpus[DEVICE_COUNT_MAX];
+	struct system_sample sample;
+	struct host_meter meter;
+} sampler;
+
+static bool sleep_unless_stopped(int64_t until_mono_ns)
+{
+	return !bell_await(&sampler.stop, 1, until_mono_ns);
+}
+
+static void find_gpus(void)
+{
+	struct system_sample *sample = &sampler.sample;
+	int64_t start_ns = clock_mono_ns();
+	const struct device_list *list;
+
+	if (!nvml_load()) {
+		message_debug("NVML cannot be loaded, so only the host is sampled");
+		return;
+	}
+	while (!(list = devices_list())) {
+		/* cuInit() may have failed for good, so the polling slows down. */
+		int64_t now_ns = clock_mono_ns();
+		int64_t pause_ns = MIN(MAX((now_ns - start_ns) / 16, DEVICES_POLL_NS),
+				       DEVICES_POLL_SLOWEST_NS);
+
+		if (!sleep_unless_stopped(now_ns + pause_ns))
+			return;
+	}
+	for (int device = 0; device < list->count && !bell_count(&sampler.stop); device++) {
+		sampler.gpus[sample->gpu_count] =
+			nvml_find(list, device, &sample->gpus[sample->gpu_count]);
+		sample->gpu_count += sampler.gpus[sample->gpu_count] != NULL;
+	}
+}
+
+/* Each GPU's slow readings come round once a second, spread over the samples. */
+static void read_slow(unsigned turn, bool all)
+{
+	for (int i = 0;
+	     i < sampler.sample.gpu_count * NVML_SLOW_READINGS && !bell_count(&sampler.stop); i++) {
+		int gpu = i / NVML_SLOW_READINGS;
+
+		if (all || (unsigned)i % SLOW_EVERY_SAMPLES == turn % SLOW_EVERY_SAMPLES)
+			nvml_read_slow(sampler.gpus[gpu], i % NVML_SLOW_READINGS,
+				       &sampler.sample.gpus[gpu]);
+	}
+}
+
+static void take_sample(void)
+{
+	struct system_sample *sample = &sampler.sample;
+
+	host_read(&sampler.meter, sample->host);
+	for (int i = 0; i < sample->gpu_count; i++) {
+		sample->gpus[i].row[GPU_TIME] = clock_epoch_ns();
+		nvml_read(sampler.gpus[i], &sample->gpus[i]);
+	}
+	writer_submit_sample(sample);
+}
+
+static void sampler_main(void)
+{
+	unsigned turn = 0;
+	int64_t next_ns;
+
+	host_read(&sampler.meter, sampler.sample.host);
+	find_gpus();
+	read_slow(turn, true);
+	do {
+		next_ns = clock_mono_ns() + SAMPLE_EVERY_NS;
+		take_sample();
+		read_slow(NVML_SLOW_READINGS + turn++, false);
+	} while (sleep_unless_stopped(next_ns));
+	bell_ring(&sampler.stopped);
+}
+
+void sampler_start(void)
+{
+	sampler.started = thread_start("gputrace-sample", sampler_main);
+}
+
+void sampler_stop(void)
+{
+	bell_ring(&sampler.stop);
+}
+
+void sampler_await_stop(void)
+{
+	if (sampler.started)
+		bell_await(&sampler.stopped, 1, clock_mono_ns() + STOP_WAIT_NS);
+}

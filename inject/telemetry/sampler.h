@@ -1,0 +1,11 @@
+/* The thread that samples the host and the program's GPUs. */
+#ifndef INJECT_TELEMETRY_SAMPLER_H
+#define INJECT_TELEMETRY_SAMPLER_H
+
+void sampler_start(void);
+/* Safe in a signal handler. */
+void sampler_stop(void);
+/* Gives the thread a moment to leave NVML, whose destructors run at exit. */
+void sampler_await_stop(void);
+
+#endif

@@ -1,0 +1,12 @@
+/* The journal's notes become rows. */
+#ifndef INJECT_WRITER_HOST_WORK_H
+#define INJECT_WRITER_HOST_WORK_H
+
+#include "common/base/util.h"
+
+/* Takes in every note made so far. Call it before kernels, which come after their launches. */
+void host_work_drain(void);
+/* The Unix time of a moment on the monotonic clock. */
+int64_t host_work_epoch_ns(int64_t mono_ns);
+
+#endif

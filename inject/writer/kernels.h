@@ -1,0 +1,8 @@
+/* Kernel rows. The way in is device_work_kernel(). */
+#ifndef INJECT_WRITER_KERNELS_H
+#define INJECT_WRITER_KERNELS_H
+
+/* Prepares what every kernel_detail line of the open session repeats. */
+void kernels_begin_session(const char *scope_name);
+
+#endif

@@ -1,0 +1,303 @@
+#include "inject/writer/log.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/format/json_write.h"
+#include "common/session/window.h"
+#include "common/setup/job.h"
+#include "inject/telemetry/host.h"
+
+enum log_state {
+	LOG_WRITING,
+	LOG_LIMITED, /* only the closing records still go out */
+	LOG_FAILED,  /* the files are left as they are, for a later command to finish */
+};
+
+const struct settings *log_settings;
+char log_address[HOST_ADDRESS_SIZE];
+struct totals log_totals = { .kernels.value_size = sizeof(struct tally) };
+
+static struct {
+	enum log_state state;
+	char path[PATH_MAX];
+	struct kept_file lock;
+	struct window windows[CHANNEL_COUNT];
+	unsigned published_counts[CHANNEL_COUNT];
+	uint64_t published_bytes;
+	uint64_t unsynced_events;
+	struct text process_members; /* "pid" and "app", which many records repeat */
+	bool totals_changed;
+	int64_t totals_saved_mono_ns;
+} session;
+
+void log_touch_totals(void)
+{
+	session.totals_changed = true;
+}
+
+void log_count_loss(enum loss loss, uint64_t count)
+{
+	log_totals.outcome.lost[loss] += count;
+	session.totals_changed |= count > 0;
+}
+
+void log_note(const char *note)
+{
+	session.totals_changed |= outcome_note(&log_totals.outcome, note);
+}
+
+static void stop_writing(enum log_state state, const char *reason, const char *words)
+{
+	session.state = state;
+	message_error("%s", words);
+	log_note(words);
+	layout_mark_loss(session.path, reason);
+}
+
+static const char *cure_for(int error)
+{
+	if (error == -ENOSPC || error == -EDQUOT || error == -EFBIG)
+		return "free some space or choose another folder with -o";
+	if (error == -ENOENT || error == -ESTALE)
+		return "the folder must stay in place while the program runs";
+	return "choose a folder that this user can write with -o or " ENV_OUTPUT;
+}
+
+static bool check(int error)
+{
+	char words[OUTCOME_NOTE_SIZE];
+
+	if (!error || session.state == LOG_FAILED)
+		return !error;
+	snprintf(words, sizeof(words),
+		 "cannot write the log in %.300s: %s; nothing more is recorded: %s", session.path,
+		 strerror(-error), cure_for(error));
+	stop_writing(LOG_FAILED, "write_failed", words);
+	log_count_loss(LOSS_UNWRITTEN, session.unsynced_events);
+	return false;
+}
+
+static void check_limits(void)
+{
+	uint64_t bytes = session.published_bytes;
+	struct statvfs disk;
+
+	if (session.state != LOG_WRITING)
+		return;
+	for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+		bytes += session.windows[channel].open ? session.windows[channel].file_bytes : 0;
+	if (log_settings->spool_max_bytes && bytes >= log_settings->spool_max_bytes)
+		stop_writing(LOG_LIMITED, "spool_budget_exceeded",
+			     "the session reached its size limit; nothing more is recorded: raise "
+			     "GPUFL_LOG_MAX_SPOOL_BYTES, or set it to 0");
+	else if (statvfs(session.path, &disk) == 0 && disk.f_blocks &&
+		 (uint64_t)disk.f_bavail * disk.f_frsize < log_settings->free_min_bytes)
+		stop_writing(LOG_LIMITED, "min_free_space_reached",
+			     "the disk is nearly full; nothing more is recorded: free some space, "
+			     "choose another folder with -o, or lower GPUFL_LOG_MIN_FREE_BYTES");
+}
+
+static void describe_process(const struct settings *settings)
+{
+	struct origin *origin = &log_totals.origin;
+
+	uuid_random(origin->session_id);
+	string_copy(origin->run_id, sizeof(origin->run_id), settings->run_id);
+	string_copy(origin->app, sizeof(origin->app), settings->app);
+	gethostname(origin->hostname, sizeof(origin->hostname) - 1);
+	host_address(log_address);
+	origin->pid = getpid();
+	origin->parent_pid = getppid();
+	origin->rank = job_rank();
+	process_identify(&log_totals.owner, origin->pid);
+	string_copy(log_totals.launch_id, sizeof(log_totals.launch_id), settings->launch_id);
+	text_clear(&session.process_members);
+	json_put_int(&session.process_members, "pid", origin->pid);
+	json_put_string(&session.process_members, "app", origin->app);
+}
+
+/* The totals come before .tmp, so that whoever finds unfinished work also finds its owner. */
+static int make_folder(void)
+{
+	char path[PATH_MAX];
+	int error = 0;
+
+	if (log_settings->output[0])
+		string_copy(path, sizeof(path), log_settings->output);
+	else
+		error = layout_make_default_output(path, log_settings->run_id, true);
+	string_copy(session.path, sizeof(session.path), path);
+	if (!error)
+		error = path_format(session.path, "%s/%s", path, log_totals.origin.session_id);
+	if (!error)
+		error = folder_make_all(session.path);
+	if (!error)
+		error = layout_lock(&session.lock, session.path);
+	if (!error)
+		error = totals_save(&log_totals, session.path);
+	if (!error)
+		error = path_format(path, "%s/" LAYOUT_UNFINISHED, session.path);
+	return error ? error : folder_make_all(path);
+}
+
+void log_open(const struct settings *settings)
+{
+	log_settings = settings;
+	session.state = LOG_WRITING;
+	session.published_bytes = session.unsynced_events = 0;
+	memset(session.published_counts, 0, sizeof(session.published_counts));
+	describe_process(settings);
+	log_totals.updated_ns = clock_epoch_ns();
+	if (check(make_folder()))
+		message_debug("process %d records into %s", getpid(), session.path);
+	check_limits();
+}
+
+static void publish(enum channel channel)
+{
+	struct window *window = &session.windows[channel];
+
+	if (!window->open || session.state == LOG_FAILED || !check(window_publish(window)))
+		return;
+	session.published_counts[channel]++;
+	session.published_bytes += window->file_bytes;
+}
+
+static void append(enum channel channel, const char *lines, size_t size)
+{
+	struct window *window = &session.windows[channel];
+
+	if (session.state == LOG_FAILED)
+		return;
+	if (!window->open) {
+		struct window_name name = { session.path, log_totals.origin.session_id, channel,
+					    session.published_counts[channel] + 1 };
+
+		if (!check(window_open(window, &name)))
+			return;
+	}
+	if (check(window_write(window, lines, size)) && log_settings->flush_always)
+		check(window_sync(window));
+}
+
+static bool fits(enum channel channel, size_t size)
+{
+	const struct window *window = &session.windows[channel];
+
+	return !log_settings->rotate_bytes ||
+	       (window->open ? window->line_bytes : 0) + size <= log_settings->rotate_bytes;
+}
+
+static void write_channel(enum channel channel, const char *lines, size_t left)
+{
+	while (left) {
+		size_t size = left;
+
+		if (!fits(channel, size))
+			size = (size_t)((const char *)rawmemchr(lines, '\n') - lines) + 1;
+		if (!fits(channel, size))
+			publish(channel);
+		append(channel, lines, size);
+		lines += size;
+		left -= size;
+	}
+}
+
+void log_write_always(unsigned channels, const struct text *lines)
+{
+	if (!check(lines->failed ? -ENOMEM : 0))
+		return;
+	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		if (channels & CHANNEL_BIT(channel))
+			write_channel(channel, lines->data, lines->length);
+	}
+}
+
+void log_write(unsigned channels, const struct text *lines, uint64_t event_count)
+{
+	if (session.state != LOG_WRITING) {
+		log_count_loss(LOSS_UNWRITTEN, event_count);
+		return;
+	}
+	session.unsynced_events += event_count;
+	log_write_always(channels, lines);
+}
+
+void log_begin_record(struct text *line, int version, const char *type)
+{
+	text_put(line, "{");
+	if (version)
+		json_put_int(line, "version", version);
+	json_put_string(line, "type", type);
+	json_put_string(line, "session_id", log_totals.origin.session_id);
+}
+
+void log_put_process(struct text *line)
+{
+	text_put(line, ",");
+	text_add(line, session.process_members.data, session.process_members.length);
+}
+
+void log_end_record(struct text *line)
+{
+	text_put(line, "}\n");
+}
+
+static bool is_old(const struct window *window)
+{
+	return log_settings->rotate_after_ms &&
+	       clock_mono_ns() - window->opened_mono_ns >=
+		       (int64_t)log_settings->rotate_after_ms * NS_PER_MS;
+}
+
+void log_sync(void)
+{
+	/* A program that closes all its descriptors drops our lock with them. */
+	if (session.state != LOG_FAILED && !kept_file_intact(&session.lock)) {
+		kept_file_close(&session.lock);
+		check(layout_lock(&session.lock, session.path));
+	}
+	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		struct window *window = &session.windows[channel];
+
+		if (!window->open || session.state == LOG_FAILED)
+			continue;
+		if (is_old(window))
+			publish(channel);
+		else
+			check(window_sync(window));
+	}
+	session.unsynced_events = 0;
+	check_limits();
+}
+
+void log_save_totals(void)
+{
+	int64_t now_ns = clock_mono_ns();
+
+	if (!session.totals_changed &&
+	    now_ns - session.totals_saved_mono_ns < TOTALS_HEARTBEAT_S * NS_PER_S)
+		return;
+	session.totals_changed = false;
+	session.totals_saved_mono_ns = now_ns;
+	log_totals.updated_ns = clock_epoch_ns();
+	check(totals_save(&log_totals, session.path));
+}
+
+void log_close(void)
+{
+	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		publish(channel);
+		window_release(&session.windows[channel]);
+	}
+	log_touch_totals();
+	log_save_totals();
+	if (session.state != LOG_FAILED)
+		layout_mark_finished(session.path);
+	kept_file_close(&session.lock);
+}

@@ -1,0 +1,40 @@
+/*
+ * The open session: its folder, windows, limits and running totals. Like the rest of this folder,
+ * apart from writer.h, it is for the writer thread alone.
+ *
+ * When the disk fails or a limit is reached, it says so once and from then on only counts.
+ */
+#ifndef INJECT_WRITER_LOG_H
+#define INJECT_WRITER_LOG_H
+
+#include "common/setup/settings.h"
+
+extern const struct settings *log_settings;
+extern struct totals log_totals;
+extern char log_address[]; /* the host's, as text */
+
+void log_open(const struct settings *settings);
+/* Puts everything written so far on disk, and rotates windows that are old enough. */
+void log_sync(void);
+/* Replaces the totals file, if it has changed or a heartbeat is due. */
+void log_save_totals(void);
+/* Publishes the windows and releases the folder. */
+void log_close(void);
+
+/* Writes whole lines to each of @channels. @event_count are counted as lost if that fails. */
+void log_write(unsigned channels, const struct text *lines, uint64_t event_count);
+/* For the few small records that open and close a session, which no limit holds back. */
+void log_write_always(unsigned channels, const struct text *lines);
+
+/* Start a record in @line, and end it. A @version of 0 is left out. */
+void log_begin_record(struct text *line, int version, const char *type);
+void log_put_process(struct text *line);
+void log_end_record(struct text *line);
+
+void log_count_loss(enum loss loss, uint64_t count);
+/* Adds a reason why the session is incomplete. */
+void log_note(const char *note);
+/* Says that log_totals was changed. */
+void log_touch_totals(void);
+
+#endif

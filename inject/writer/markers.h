@@ -1,0 +1,35 @@
+/* Finished ranges and marks, as records. */
+#ifndef INJECT_WRITER_MARKERS_H
+#define INJECT_WRITER_MARKERS_H
+
+#include "common/format/schema.h"
+
+/* A name within an NVTX domain and, for a range that holds launches, within its parent. */
+struct marker_name {
+	const char *domain;
+	uint64_t parent_id;
+	char text[];
+};
+
+struct marker {
+	const struct marker_name *name;
+	int64_t start_mono_ns;
+	uint32_t thread_id;
+	uint32_t depth;
+	enum marker_kind kind;
+};
+
+static inline size_t marker_name_size(const struct marker_name *name)
+{
+	return sizeof(*name) + strlen(name->text);
+}
+
+/* @open: the range never ended, and @end_mono_ns is only when we stopped looking. */
+void markers_write(const struct marker *marker, int64_t end_mono_ns, bool open);
+/* The id under which kernel rows name a range. */
+uint32_t markers_range_id(const struct marker_name *name);
+/* How many this session has had. */
+uint64_t markers_count(void);
+void markers_reset(void);
+
+#endif

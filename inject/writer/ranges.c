@@ -1,0 +1,291 @@
+#include "inject/writer/ranges.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "common/base/array.h"
+#include "common/base/clock.h"
+#include "common/format/json_write.h"
+#include "inject/writer/dictionary.h"
+#include "inject/writer/log.h"
+#include "inject/writer/markers.h"
+
+/* A program that never closes its ranges must not fill the memory. */
+#define OPEN_BYTES_MAX (16 * MIB)
+#define NAME_ROOM_LEAST 64
+#define DESCRIBED_DEPTH_MAX 8
+
+struct range {
+	struct marker marker;
+	struct range *older; /* on its thread, or among the start/end ranges */
+	struct range *newer;
+	uint64_t nvtx_id;
+	uint32_t range_id; /* given at its first launch */
+	size_t size;
+	_Alignas(struct marker_name) char name[];
+};
+
+struct thread_ranges {
+	struct range *innermost;
+	struct thread_ranges *next;
+	bool uses_default_domain;
+};
+
+static struct {
+	struct thread_ranges *threads;
+	struct range *newest_started;
+	void *started_by_id; /* a tsearch() tree */
+	struct range *spare; /* closed ones, to spare malloc() a call for each range */
+	size_t open_bytes;
+} ranges;
+
+static const struct range_note *body_of(const struct note *note)
+{
+	return (const struct range_note *)note->body;
+}
+
+static struct range *allocate_range(size_t name_room)
+{
+	size_t size = sizeof(struct range) + sizeof(struct marker_name) +
+		      MAX(name_room, (size_t)NAME_ROOM_LEAST);
+	struct range *range = ranges.spare;
+
+	if (range && range->size >= size) {
+		ranges.spare = range->older;
+		return range;
+	}
+	range = malloc(size);
+	if (range)
+		range->size = size;
+	return range;
+}
+
+static struct range *open_range(struct range **newest, enum marker_kind kind,
+				const struct journal_source *source, const struct note *note)
+{
+	size_t name_room = strlen(body_of(note)->name) + 1;
+	struct range *range = ranges.open_bytes < OPEN_BYTES_MAX ? allocate_range(name_room) : NULL;
+	struct marker_name *name;
+
+	if (!range) {
+		log_count_loss(LOSS_HOST_EVENTS, 1);
+		return NULL;
+	}
+	name = (struct marker_name *)range->name;
+	*name = (struct marker_name){ .domain = body_of(note)->domain };
+	memcpy(name->text, body_of(note)->name, name_room);
+	range->marker =
+		(struct marker){ name, note->mono_ns, source->thread_id, note->value, kind };
+	range->nvtx_id = body_of(note)->id;
+	range->range_id = 0;
+	range->older = *newest;
+	range->newer = NULL;
+	if (*newest)
+		(*newest)->newer = range;
+	*newest = range;
+	ranges.open_bytes += range->size;
+	return range;
+}
+
+static void close_range(struct range **newest, struct range *range)
+{
+	*(range->newer ? &range->newer->older : newest) = range->older;
+	if (range->older)
+		range->older->newer = range->newer;
+	ranges.open_bytes -= range->size;
+	if (range->size > sizeof(*range) + sizeof(struct marker_name) + NAME_ROOM_LEAST) {
+		free(range);
+		return;
+	}
+	range->older = ranges.spare;
+	ranges.spare = range;
+}
+
+/*
+ * Closes the thread's ranges of the note's domain from the note's depth inwards. More than the
+ * popped one are there only when the journal dropped a pop, which it has counted.
+ */
+static void unwind(struct thread_ranges *thread, const struct note *note)
+{
+	for (struct range *range = thread->innermost, *older; range; range = older) {
+		older = range->older;
+		if (range->marker.name->domain != body_of(note)->domain)
+			continue;
+		if (range->marker.depth < note->value)
+			return;
+		if (note->kind == NOTE_POP && range->marker.depth == note->value)
+			markers_write(&range->marker, note->mono_ns, false);
+		close_range(&thread->innermost, range);
+	}
+}
+
+void ranges_push(struct journal_source *source, const struct note *note)
+{
+	struct thread_ranges *thread = source->state;
+
+	if (!thread) {
+		source->state = thread = calloc(1, sizeof(*thread));
+		if (!thread) {
+			log_count_loss(LOSS_HOST_EVENTS, 1);
+			return;
+		}
+		thread->next = ranges.threads;
+		ranges.threads = thread;
+	}
+	thread->uses_default_domain |= !body_of(note)->domain;
+	unwind(thread, note);
+	open_range(&thread->innermost, MARKER_PUSH_POP, source, note);
+}
+
+void ranges_pop(struct journal_source *source, const struct note *note)
+{
+	if (source->state)
+		unwind(source->state, note);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+
+	return (a->nvtx_id > b->nvtx_id) - (a->nvtx_id < b->nvtx_id);
+}
+
+void ranges_start(struct journal_source *source, const struct note *note)
+{
+	struct range *range = open_range(&ranges.newest_started, MARKER_START_END, source, note);
+
+	if (range)
+		tsearch(range, &ranges.started_by_id, compare_ids);
+}
+
+void ranges_end(struct journal_source *source, const struct note *note)
+{
+	const struct range wanted = { .nvtx_id = body_of(note)->id };
+	struct range **found = tfind(&wanted, &ranges.started_by_id, compare_ids);
+	struct range *range = found ? *found : NULL;
+
+	if (!range)
+		return;
+	tdelete(range, &ranges.started_by_id, compare_ids);
+	markers_write(&range->marker, note->mono_ns, false);
+	close_range(&ranges.newest_started, range);
+}
+
+void ranges_mark(struct journal_source *source, const struct note *note)
+{
+	struct range *alone = NULL;
+
+	if (!open_range(&alone, MARKER_INSTANT, source, note))
+		return;
+	markers_write(&alone->marker, note->mono_ns, false);
+	close_range(&alone, alone);
+}
+
+static void render_as_is(struct text *out, const void *key, size_t key_size)
+{
+	text_add(out, key, key_size);
+}
+
+void ranges_name_thread(struct journal_source *source, const struct note *note)
+{
+	struct text value = { 0 };
+
+	text_put(&value, "{");
+	json_put_int(&value, "thread_id", note->value);
+	json_put_string(&value, "name", body_of(note)->name);
+	text_put(&value, "}");
+	if (!value.failed)
+		dictionary_enter(MAP_THREAD, value.data, value.length, render_as_is);
+	text_free(&value);
+}
+
+static void write_open(const struct range *newest)
+{
+	int64_t now_ns = clock_mono_ns();
+
+	for (const struct range *range = newest; range; range = range->older)
+		markers_write(&range->marker, now_ns, true);
+}
+
+void ranges_thread_ended(struct journal_source *source)
+{
+	struct thread_ranges *thread = source->state;
+	struct thread_ranges **link = &ranges.threads;
+
+	if (!thread)
+		return;
+	write_open(thread->innermost);
+	while (thread->innermost)
+		close_range(&thread->innermost, thread->innermost);
+	while (*link != thread)
+		link = &(*link)->next;
+	*link = thread->next;
+	free(thread);
+}
+
+void ranges_write_open(void)
+{
+	for (const struct thread_ranges *thread = ranges.threads; thread; thread = thread->next)
+		write_open(thread->innermost);
+	write_open(ranges.newest_started);
+}
+
+static void give_id(struct range *range, uint32_t parent_id)
+{
+	struct marker_name *name = (struct marker_name *)range->name;
+
+	name->parent_id = parent_id;
+	range->range_id = markers_range_id(name);
+	name->parent_id = 0;
+}
+
+static uint32_t nested_id(struct range *innermost)
+{
+	struct range *range = innermost;
+
+	while (!range->range_id && range->older && !range->older->range_id)
+		range = range->older;
+	for (; range && !range->range_id; range = range->newer)
+		give_id(range, range->older ? range->older->range_id : 0);
+	return innermost->range_id;
+}
+
+static struct range *newest_pushed(void)
+{
+	struct range *newest = NULL;
+
+	for (const struct thread_ranges *thread = ranges.threads; thread; thread = thread->next) {
+		struct range *range = thread->uses_default_domain ? thread->innermost : NULL;
+
+		if (range &&
+		    (!newest || range->marker.start_mono_ns > newest->marker.start_mono_ns))
+			newest = range;
+	}
+	return newest;
+}
+
+uint32_t ranges_current(const struct journal_source *source)
+{
+	const struct thread_ranges *thread = source->state;
+	struct range *range = thread ? thread->innermost : NULL;
+
+	if (!range && ranges.newest_started) {
+		if (!ranges.newest_started->range_id)
+			give_id(ranges.newest_started, 0);
+		return ranges.newest_started->range_id;
+	}
+	if (!range && !(thread && thread->uses_default_domain))
+		range = newest_pushed();
+	return range ? nested_id(range) : 0;
+}
+
+void ranges_describe(struct text *out, uint32_t range_id)
+{
+	const struct marker_name *names[DESCRIBED_DEPTH_MAX];
+	size_t count = 0;
+
+	while (count < ARRAY_SIZE(names) && (names[count] = dictionary_key(MAP_RANGE, range_id)))
+		range_id = (uint32_t)names[count++]->parent_id;
+	while (count--)
+		text_printf(out, "%s%s", names[count]->text, count ? " > " : "");
+}

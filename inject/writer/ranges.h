@@ -1,0 +1,27 @@
+/* The ranges that are open on each thread, rebuilt from the journal. */
+#ifndef INJECT_WRITER_RANGES_H
+#define INJECT_WRITER_RANGES_H
+
+#include "common/base/text.h"
+#include "inject/host/journal.h"
+
+void ranges_push(struct journal_source *source, const struct note *note);
+void ranges_pop(struct journal_source *source, const struct note *note);
+void ranges_start(struct journal_source *source, const struct note *note);
+void ranges_end(struct journal_source *source, const struct note *note);
+void ranges_mark(struct journal_source *source, const struct note *note);
+void ranges_name_thread(struct journal_source *source, const struct note *note);
+void ranges_thread_ended(struct journal_source *source);
+
+/*
+ * The range id for a launch that @source makes now, or 0: the thread's innermost range; failing
+ * that the newest start/end range; failing that, for a helper thread such as PyTorch's backward
+ * pass, which opens no ranges in the default domain, the newest range of any thread.
+ */
+uint32_t ranges_current(const struct journal_source *source);
+/* Appends "outer > inner". */
+void ranges_describe(struct text *out, uint32_t range_id);
+/* Writes the ranges that are still open. They stay open, for the next session. */
+void ranges_write_open(void);
+
+#endif

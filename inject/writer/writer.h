@@ -1,0 +1,54 @@
+/*
+ * The one thread that decodes, encodes, compresses and writes. Collectors hand it parcels from
+ * any thread; it knows nothing of where they come from.
+ */
+#ifndef INJECT_WRITER_WRITER_H
+#define INJECT_WRITER_WRITER_H
+
+#include "common/format/events.h"
+#include "common/setup/settings.h"
+
+struct parcel {
+	struct parcel *next;
+	/* Runs on the writer thread, calls device_work_*() for what it holds, and frees it. */
+	void (*unpack)(struct parcel *parcel);
+};
+
+struct writer_source {
+	unsigned cupti_version;
+	int64_t risk_ms; /* the most that a sudden death can lose; 0 when there is no bound */
+};
+
+enum writer_ending {
+	WRITER_RUNNING,
+	WRITER_EXIT,   /* with a status */
+	WRITER_SIGNAL, /* with its number */
+	WRITER_EXEC,
+};
+
+enum writer_command {
+	WRITER_CHECKPOINT = 1, /* make the log whole as it stands: the process may be about to go */
+	WRITER_NEXT_SESSION,   /* close the session and open another */
+	WRITER_FINISH,
+};
+
+bool writer_start(const struct settings *settings, struct writer_source source);
+void writer_submit(struct parcel *parcel);
+void writer_submit_sample(const struct system_sample *sample);
+/* Waits, for a few seconds at most, until all parcels submitted so far are unpacked. */
+bool writer_await_unpacked(void);
+/* Asks for what has been submitted to be put on disk now. */
+void writer_sync_soon(void);
+
+/* Tells the user at once why the session will be incomplete, and records it. */
+void writer_report(const char *format, ...) PRINTF_LIKE(1);
+void writer_count_loss(enum loss loss, uint64_t count);
+/* @name must last as long as the process. */
+void writer_note_gpu_fault(const char *name);
+
+/* These two are safe in a signal handler. Only one thread at a time may call them. */
+void writer_announce(enum writer_ending ending, int code);
+/* @flushed: the collectors have handed over all they had. False if the writer stalled. */
+bool writer_run(enum writer_command command, bool flushed);
+
+#endif
