@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.18)
+project(gputrace VERSION 0.1.0 LANGUAGES C)
+
+set(GPUTRACE_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined or thread")
+option(GPUTRACE_WERROR "Treat warnings as errors" OFF)
+option(GPUTRACE_TESTS "Build the tests and the benchmark" ON)
+option(GPUTRACE_CUDA_PROGRAMS "Build the samples and tests that need nvcc" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)
+
+# Only headers are needed: no CUDA library is ever linked.
+find_program(GPUTRACE_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
+  PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES bin)
+get_filename_component(toolkit "${GPUTRACE_NVCC}/../.." ABSOLUTE)
+foreach(header cuda_occupancy.h cupti.h nvtx3/nvToolsExt.h)
+  string(MAKE_C_IDENTIFIER "GPUTRACE_${header}" found)
+  find_path(${found} ${header} HINTS ${CUDAToolkit_ROOT} ${toolkit} PATHS /usr/local/cuda
+    PATH_SUFFIXES include extras/CUPTI/include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+  if(NOT ${found})
+    message(FATAL_ERROR "${header} is missing. Install the CUDA toolkit (12 or 13) with CUPTI "
+      "and NVTX, or name its folder with -DCUDAToolkit_ROOT=DIR.")
+  endif()
+  list(APPEND cuda_include_folders ${${found}})
+endforeach()
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${cuda_include_folders})
+
+add_library(c_options INTERFACE)
+target_include_directories(c_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(c_options INTERFACE _GNU_SOURCE GPUTRACE_VERSION="${PROJECT_VERSION}")
+# Callbacks and table rows share signatures, so unused parameters are the rule.
+target_compile_options(c_options INTERFACE -Wall -Wextra -Wshadow -Wno-unused-parameter
+  $<$<BOOL:${GPUTRACE_WERROR}>:-Werror>)
+
+add_library(sanitisers INTERFACE)
+if(GPUTRACE_SANITIZE)
+  target_compile_options(sanitisers INTERFACE -fsanitize=${GPUTRACE_SANITIZE}
+    -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(sanitisers INTERFACE -fsanitize=${GPUTRACE_SANITIZE})
+endif()
+
+# The build tree is laid out like an installation, so `trace` finds its libraries in both.
+set(library_folder lib/gputrace)
+add_subdirectory(common)
+add_subdirectory(inject)
+add_subdirectory(launcher)
+
+if(GPUTRACE_CUDA_PROGRAMS AND GPUTRACE_NVCC)
+  set(CMAKE_CUDA_COMPILER ${GPUTRACE_NVCC})
+  # Machine code for Hopper, and PTX that the driver compiles for any other GPU from Turing on.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real CACHE STRING "GPUs to build the samples for")
+  include(CheckLanguage)
+  check_language(CXX)
+endif()
+if(GPUTRACE_CUDA_PROGRAMS AND GPUTRACE_NVCC AND CMAKE_CXX_COMPILER)
+  enable_language(CXX CUDA)
+  add_subdirectory(samples)
+else()
+  message(STATUS "Left out: the CUDA samples and GPU tests, which need nvcc and a C++ compiler")
+endif()
+add_custom_target(demo)
+add_dependencies(demo trace gputrace_inject gputrace_preload)
+if(TARGET vector_add)
+  add_dependencies(demo vector_add)
+endif()
+if(GPUTRACE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,167 @@
+#include "launcher/cli/command.h"
+
+#include <stdarg.h>
+
+#include "common/base/message.h"
+#include "common/setup/settings.h"
+#include "launcher/cli/spelling.h"
+
+#define HELP_COLUMN 24
+#define HELP_WIDTH 80
+
+enum parsed {
+	PARSED_RUN,
+	PARSED_HELP,
+	PARSED_WRONG
+};
+
+int command_usage_error(const struct command *command, const char *format, ...)
+{
+	char reason[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	message_error("%s", reason);
+	fprintf(stderr, "usage: %s\nSee 'trace %s --help'.\n", command->usage, command->name);
+	return STATUS_USAGE;
+}
+
+static void print_wrapped(const char *words, int column)
+{
+	while (*words) {
+		int length = (int)strcspn(words, " ");
+
+		if (column < HELP_COLUMN)
+			column += printf("%*s", HELP_COLUMN - column, "");
+		else if (column + 1 + length > HELP_WIDTH)
+			column = printf("\n%*s", HELP_COLUMN, "") - 1;
+		else
+			column += printf(" ");
+		column += printf("%.*s", length, words);
+		words += length + (words[length] == ' ');
+	}
+	printf("\n");
+}
+
+void command_print_options(const struct command *command)
+{
+	for (const struct option *option = command->options; option && option->name; option++) {
+		int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+
+		column += printf("--%s%s%s", option->name, option->value ? "=" : "",
+				 option->value ? option->value : "");
+		print_wrapped(option->help, column);
+	}
+	print_wrapped("show this help", printf("  -h, --help"));
+}
+
+static const struct option *find_option(const struct command *command, const char *flag,
+					size_t length)
+{
+	for (const struct option *option = command->options; option && option->name; option++) {
+		if (length == 2 && flag[1] == option->letter)
+			return option;
+		if (flag[1] == '-' && strlen(option->name) == length - 2 &&
+		    strncmp(option->name, flag + 2, length - 2) == 0)
+			return option;
+	}
+	return NULL;
+}
+
+static void reject_unknown(const struct command *command, const char *flag, size_t length)
+{
+	size_t dashes = strspn(flag, "-");
+	struct spelling spelling = spelling_begin(flag + dashes, length - MIN(dashes, length));
+
+	spelling_consider(&spelling, "help");
+	for (const struct option *option = command->options; option && option->name; option++)
+		spelling_consider(&spelling, option->name);
+	if (spelling.nearest)
+		command_usage_error(command, "unknown option '%.*s'; did you mean '--%s'?",
+				    (int)length, flag, spelling.nearest);
+	else
+		command_usage_error(command, "unknown option '%.*s'", (int)length, flag);
+}
+
+/* Takes the option at *@at and its value, and moves past them. */
+static bool take_option(struct invocation *invocation, char ***at)
+{
+	const struct command *command = invocation->command;
+	const char *flag = *(*at)++;
+	size_t length = strcspn(flag, "=");
+	const struct option *option = find_option(command, flag, length);
+	const char *value = flag[length] ? &flag[length + 1] : NULL;
+	const char *expected;
+
+	if (!option) {
+		reject_unknown(command, flag, length);
+		return false;
+	}
+	if (!option->value && value)
+		return !command_usage_error(command, "--%s is a switch and takes no value",
+					    option->name);
+	if (option->value && !value && **at && strcmp(**at, "--") != 0)
+		value = *(*at)++;
+	if (option->value && (!value || !*value))
+		return !command_usage_error(command, "--%s needs a value, as in --%s=%s",
+					    option->name, option->name, option->value);
+	value = value ? value : "1";
+	expected = option->variable ? settings_check(option->variable, value) : NULL;
+	if (expected)
+		return !command_usage_error(command, "--%s is '%.200s', but it must be %s",
+					    option->name, value, expected);
+	invocation->values[option - command->options] = value;
+	return true;
+}
+
+static bool check_operands(const struct invocation *invocation)
+{
+	const struct command *command = invocation->command;
+
+	if (command->takes_program && !invocation->operand_count)
+		return !command_usage_error(command, "no program to trace; name one after '--'");
+	if (!command->takes_program && invocation->operand_count > command->operands_max)
+		return !command_usage_error(command, "unexpected argument '%s'",
+					    invocation->operands[command->operands_max]);
+	return true;
+}
+
+static enum parsed parse(struct invocation *invocation, char **at)
+{
+	const struct command *command = invocation->command;
+	char **operand = invocation->operands = at;
+
+	while (*at && strcmp(*at, "--") != 0) {
+		if (strcmp(*at, "-h") == 0 || strcmp(*at, "--help") == 0)
+			return PARSED_HELP;
+		if (**at == '-' && (*at)[1]) {
+			if (!take_option(invocation, &at))
+				return PARSED_WRONG;
+		} else if (command->takes_program) {
+			command_usage_error(command,
+					    "put '--' before the program, as in: trace -- %s", *at);
+			return PARSED_WRONG;
+		} else {
+			*operand++ = *at++;
+		}
+	}
+	for (at += *at != NULL; *at;)
+		*operand++ = *at++;
+	*operand = NULL;
+	invocation->operand_count = (int)(operand - invocation->operands);
+	return check_operands(invocation) ? PARSED_RUN : PARSED_WRONG;
+}
+
+int command_run(const struct command *command, char **arguments)
+{
+	struct invocation invocation = { .command = command };
+	enum parsed parsed = parse(&invocation, arguments);
+
+	if (parsed != PARSED_HELP)
+		return parsed == PARSED_RUN ? command->run(&invocation) : STATUS_USAGE;
+	printf("usage: %s\n\n%s.\n\nOptions:\n", command->usage, command->summary);
+	command_print_options(command);
+	return STATUS_OK;
+}

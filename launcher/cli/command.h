@@ -1,0 +1,50 @@
+/* Subcommands and their options. Parsing, help and usage errors all come from these tables. */
+#ifndef LAUNCHER_CLI_COMMAND_H
+#define LAUNCHER_CLI_COMMAND_H
+
+#include "common/base/text.h"
+
+enum status {
+	STATUS_OK = 0,
+	STATUS_USAGE = 2, /* wrong usage, settings or input */
+	STATUS_CANNOT_START = 3,
+	STATUS_CANNOT_EXECUTE = 127,
+	STATUS_SIGNAL_BASE = 128,
+};
+
+struct option {
+	const char *name; /* without its dashes; NULL ends a table */
+	char letter;
+	const char *value;    /* what the help calls its value; NULL for a switch */
+	const char *variable; /* the setting that it stands for, if any */
+	const char *help;
+};
+
+#define OPTIONS_MAX 32
+
+struct invocation {
+	const struct command *command;
+	const char *values[OPTIONS_MAX]; /* by row; "1" for a switch that is on, NULL when absent */
+	char **operands;		 /* ends with NULL */
+	int operand_count;
+};
+
+struct command {
+	const char *name;
+	const char *usage;
+	const char *summary;
+	const struct option *options;
+	int operands_max;
+	bool takes_program; /* its operands are a command line, after "--" */
+	int (*run)(const struct invocation *invocation);
+};
+
+extern const struct command record_command, report_command, info_command;
+
+/* Parses @arguments, which follow the subcommand's name and are reordered, and runs it. */
+int command_run(const struct command *command, char **arguments);
+void command_print_options(const struct command *command);
+/* Prints the reason and the usage line on stderr, and returns STATUS_USAGE. */
+int command_usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

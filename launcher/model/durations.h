@@ -1,0 +1,26 @@
+/*
+ * Percentiles in bounded memory. They are exact for up to DURATIONS_EXACT_MAX values, and beyond
+ * that within 0.4%. A zeroed struct is empty.
+ */
+#ifndef LAUNCHER_MODEL_DURATIONS_H
+#define LAUNCHER_MODEL_DURATIONS_H
+
+#include "common/base/util.h"
+
+#define DURATIONS_EXACT_MAX 1024
+
+struct durations {
+	uint64_t count;
+	uint64_t least_ns;
+	uint64_t most_ns;
+	uint64_t *values; /* all of them, until there are too many */
+	size_t capacity;
+	uint64_t **octaves; /* after that: counts, for each power of two that has any */
+};
+
+void durations_add(struct durations *durations, uint64_t value_ns);
+/* By nearest rank: the least value that @percent of all are at or below. */
+uint64_t durations_percentile(const struct durations *durations, unsigned percent);
+void durations_free(struct durations *durations);
+
+#endif

@@ -1,0 +1,17 @@
+/* Figures as people read them. The results are values, so several can share one printf(). */
+#ifndef LAUNCHER_OUTPUT_UNITS_H
+#define LAUNCHER_OUTPUT_UNITS_H
+
+#include "common/base/util.h"
+
+struct figure {
+	char text[32];
+};
+
+struct figure units_count(uint64_t count);		  /* 1,234,567 */
+struct figure units_time(uint64_t ns);			  /* 3.61 ms */
+struct figure units_bytes(uint64_t bytes);		  /* 12.0 MiB */
+struct figure units_share(uint64_t part, uint64_t whole); /* 7.5% */
+struct figure units_rate(uint64_t bytes, uint64_t ns);	  /* 21.3 GB/s */
+
+#endif

@@ -1,0 +1,234 @@
+#include "launcher/read/reader.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+#include "launcher/read/batches.h"
+#include "launcher/read/lines.h"
+#include "launcher/store/recovery.h"
+#include "launcher/store/windows.h"
+
+#define TYPE_WITHIN_BYTES 48
+
+struct reading {
+	const char *path;
+	const struct reader_sink *sink;
+	struct session_state *state;
+	bool has_shutdown;
+	bool shutdown_is_synthetic;
+	bool channel_closed[CHANNEL_COUNT];
+	bool channel_faulty[CHANNEL_COUNT];
+	bool finished;
+	bool too_new;
+};
+
+PRINTF_LIKE(2) static void report(const struct reading *reading, const char *format, ...)
+{
+	va_list arguments;
+	char problem[512];
+
+	va_start(arguments, format);
+	vsnprintf(problem, sizeof(problem), format, arguments);
+	va_end(arguments);
+	reading->sink->problem(reading->sink->context, problem);
+}
+
+/* GPUFlight records an ending only in the shutdown that its launcher makes up. */
+static void read_gpuflight_ending(struct outcome *outcome, const struct json_object *record)
+{
+	struct text ending = { 0 };
+
+	outcome->flushed = !json_true(json_get(record, "synthetic"));
+	if (json_true(json_get(record, "signaled")))
+		process_describe_signal(&ending, (int)json_int(json_get(record, "signal")));
+	else if (json_present(json_get(record, "exit_code")))
+		process_describe_exit(&ending, (int)json_int(json_get(record, "exit_code")));
+	string_copy(outcome->ending, sizeof(outcome->ending), text_string(&ending));
+	text_free(&ending);
+}
+
+static void take_shutdown(struct reading *reading, enum channel channel,
+			  const struct json_object *record)
+{
+	reading->channel_closed[channel] = true;
+	/* A synthetic one means that the process died while it wrote its own. */
+	if (reading->shutdown_is_synthetic)
+		return;
+	reading->has_shutdown = true;
+	reading->shutdown_is_synthetic = json_true(json_get(record, "synthetic"));
+	if (!outcome_read(&reading->state->outcome, record))
+		read_gpuflight_ending(&reading->state->outcome, record);
+}
+
+static bool is_kernel_detail(struct json line)
+{
+	static const char type[] = "\"type\":\"kernel_detail\"";
+
+	return memmem(line.at, MIN((size_t)(line.end - line.at), (size_t)TYPE_WITHIN_BYTES), type,
+		      sizeof(type) - 1);
+}
+
+static bool take_line(struct reading *reading, enum channel channel, struct json line)
+{
+	struct json_object record;
+	struct json type;
+
+	if (is_kernel_detail(line))
+		return true;
+	if (!json_object_parse(&record, line))
+		return false;
+	type = json_get(&record, "type");
+	for (enum batch_type batch = 0; batch < BATCH_TYPE_COUNT; batch++) {
+		if (json_is(type, batch_schemas[batch].type))
+			return batches_read(batch, &record, reading->sink);
+	}
+	if (json_is(type, "shutdown"))
+		take_shutdown(reading, channel, &record);
+	if (json_is(type, "job_start"))
+		reading->too_new |= json_int(json_get(&record, "gputrace_format")) > FORMAT_VERSION;
+	reading->sink->record(reading->sink->context, type, &record);
+	return json_present(type);
+}
+
+static int open_window(const struct reading *reading, const struct window_file *file,
+		       struct lines *lines)
+{
+	char path[PATH_MAX];
+	int error;
+
+	path_format(path, "%s/%s", reading->path, file->name);
+	error = lines_open(lines, path);
+	if (error != -ENOENT || !file->unfinished)
+		return error;
+	/* It has been published since the folder was listed. */
+	layout_window_path(
+		path, &(struct window_name){ reading->path, "", file->channel, file->sequence });
+	return lines_open(lines, path);
+}
+
+/* False if the file has a fault. */
+static bool read_window(struct reading *reading, const struct window_file *file)
+{
+	uint64_t bad_count = 0, first_bad = 0;
+	struct lines lines;
+	int error = open_window(reading, file, &lines);
+	bool torn;
+
+	if (error) {
+		report(reading, "%s cannot be read: %s", file->name, strerror(-error));
+		return false;
+	}
+	for (struct json line; lines_next(&lines, &line);) {
+		bool torn_off = lines.cut && (lines.damaged || file->unfinished);
+
+		if (!torn_off && !take_line(reading, file->channel, line) && !bad_count++)
+			first_bad = lines.line_count;
+	}
+	torn = !file->unfinished && (lines.damaged || !lines.line_count);
+	if (torn)
+		report(reading, "%s is cut off or corrupt; it was read as far as possible",
+		       file->name);
+	if (bad_count)
+		report(reading,
+		       "%s has %lu line%s that cannot be understood, the first at line %lu",
+		       file->name, (unsigned long)bad_count, plural(bad_count),
+		       (unsigned long)first_bad);
+	if (lines.too_long_count)
+		report(reading, "%s has %lu line%s over the limit of %d MiB", file->name,
+		       (unsigned long)lines.too_long_count, plural(lines.too_long_count),
+		       (int)(LINE_MAX_BYTES / MIB));
+	lines_close(&lines);
+	return !torn && !bad_count && !lines.too_long_count;
+}
+
+static void report_gap(struct reading *reading, enum channel channel, unsigned first, unsigned last)
+{
+	if (first == last)
+		report(reading, "%s.%u.log.gz is missing", channel_names[channel], first);
+	else
+		report(reading, "%s.%u.log.gz to %s.%u.log.gz are missing", channel_names[channel],
+		       first, channel_names[channel], last);
+	reading->channel_faulty[channel] = true;
+}
+
+static void read_channel(struct reading *reading, const struct window_list *list,
+			 enum channel channel)
+{
+	unsigned expected = 1, last_named = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct window_file *file = &list->files[i];
+
+		if (file->channel != channel)
+			continue;
+		if (file->sequence != UINT_MAX)
+			last_named = file->sequence;
+		if (!file->name[0])
+			continue;
+		if (file->sequence != UINT_MAX && file->sequence > expected)
+			report_gap(reading, channel, expected, file->sequence - 1);
+		reading->channel_faulty[channel] |= !read_window(reading, file);
+		expected = last_named + 1;
+	}
+	if (last_named >= expected)
+		report_gap(reading, channel, expected, last_named);
+	else if (expected == 1 && reading->finished && !reading->channel_closed[channel] &&
+		 !reading->channel_faulty[channel])
+		report_gap(reading, channel, 1, 1);
+}
+
+/* Until a shutdown record says otherwise, the totals file has the last word on the process. */
+static void read_state_from_totals(struct reading *reading)
+{
+	struct session_state *state = reading->state;
+	struct totals totals;
+	bool has_totals = totals_load(&totals, reading->path) == 0;
+
+	state->outcome = totals.outcome;
+	state->running =
+		!reading->finished && (has_totals ? recovery_owner_lives(reading->path, &totals)
+						  : layout_locked_by_other(reading->path));
+	totals_free(&totals);
+}
+
+static void report_state(struct reading *reading, const struct window_list *list)
+{
+	const struct outcome *outcome = &reading->state->outcome;
+
+	if (reading->too_new)
+		report(reading, "a later gputrace wrote this session in a format that this one may "
+				"misread; upgrade it");
+	outcome_explain(outcome, reading->state->running, reading->sink->problem,
+			reading->sink->context);
+	if (list->has_loss_marker && !outcome->note_count)
+		report(reading, "the recorder or uploader marked part of the log as lost; "
+				"see " LAYOUT_LOSS_PREFIX "* in the session folder");
+	if (!reading->has_shutdown || reading->shutdown_is_synthetic)
+		return;
+	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		if (!reading->channel_closed[channel] && !reading->channel_faulty[channel])
+			report(reading, "the end of the %s channel is missing",
+			       channel_names[channel]);
+	}
+}
+
+void reader_read_session(const char *session_path, const struct reader_sink *sink,
+			 struct session_state *state)
+{
+	/* sass holds little but the dictionaries, and device is the one that needs them most. */
+	static const enum channel order[CHANNEL_COUNT] = { CHANNEL_SASS, CHANNEL_SYSTEM,
+							   CHANNEL_SCOPE, CHANNEL_DEVICE };
+	struct reading reading = { .path = session_path,
+				   .sink = sink,
+				   .state = state,
+				   .finished = layout_is_finished(session_path) };
+	struct window_list list;
+
+	/* Before the logs, so that it never claims more than they hold. */
+	read_state_from_totals(&reading);
+	windows_list(&list, session_path);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		read_channel(&reading, &list, order[i]);
+	report_state(&reading, &list);
+	windows_free(&list);
+}

@@ -1,0 +1,29 @@
+/*
+ * The one reader of sessions: ours and GPUFlight's, finished, live or damaged. It streams, gives
+ * all that can be read, and names what cannot. Unknown records and columns are not faults.
+ */
+#ifndef LAUNCHER_READ_READER_H
+#define LAUNCHER_READ_READER_H
+
+#include "common/format/outcome.h"
+#include "common/format/schema.h"
+
+struct reader_sink {
+	void *context;
+	/* In the columns of the type's schema, with its time absolute. Absent columns are 0. */
+	void (*row)(void *context, enum batch_type type, const int64_t *row);
+	/* Any other record but kernel_detail, which says nothing that the rows do not. */
+	void (*record)(void *context, struct json type, const struct json_object *record);
+	void (*problem)(void *context, const char *problem);
+};
+
+struct session_state {
+	bool running;
+	struct outcome outcome;
+};
+
+/* Dictionaries come before the rows that use them, even when one channel has lost its copy. */
+void reader_read_session(const char *session_path, const struct reader_sink *sink,
+			 struct session_state *state);
+
+#endif

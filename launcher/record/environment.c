@@ -1,0 +1,86 @@
+#include "launcher/record/environment.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+
+#include "common/base/message.h"
+#include "common/base/text.h"
+#include "inject/preload/link.h"
+#include "launcher/base/install.h"
+
+enum side {
+	AT_FRONT,
+	AT_BACK
+};
+
+static void add_to_list(const char *variable, const char *item, enum side side)
+{
+	const char *list = getenv(variable);
+	struct text joined = { 0 };
+
+	if (list && strstr(list, item))
+		return;
+	if (!list || !*list)
+		text_put(&joined, item);
+	else
+		text_printf(&joined, "%s:%s", side == AT_FRONT ? item : list,
+			    side == AT_FRONT ? list : item);
+	setenv(variable, text_string(&joined), 1);
+	text_free(&joined);
+}
+
+static void preload(char *path)
+{
+	/* The loader splits LD_PRELOAD at blanks and colons, and LD_LIBRARY_PATH at colons. */
+	if (strpbrk(path, ":;")) {
+		message_error("%s cannot be preloaded, so a crash may lose the last events; move "
+			      "gputrace to a path with no ':' or ';'",
+			      path);
+		return;
+	}
+	if (strchr(path, ' ')) {
+		add_to_list("LD_LIBRARY_PATH", dirname(path), AT_BACK);
+		add_to_list("LD_PRELOAD", PRELOAD_LIBRARY, AT_BACK);
+	} else {
+		add_to_list("LD_PRELOAD", path, AT_BACK);
+	}
+	/* A program built with gcc's AddressSanitizer refuses to start behind a preloaded library.
+	 */
+	add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", AT_FRONT);
+}
+
+static bool find_library(char path[PATH_MAX], const char *name)
+{
+	if (install_find_library(path, name))
+		return true;
+	message_error("%s is missing; install gputrace again, and keep bin/ and lib/ side by side",
+		      path);
+	return false;
+}
+
+bool environment_inject(void)
+{
+	const char *earlier = getenv("CUDA_INJECTION64_PATH");
+	char library[PATH_MAX], shim[PATH_MAX];
+
+	if (!find_library(library, INJECT_LIBRARY) || !find_library(shim, PRELOAD_LIBRARY))
+		return false;
+	if (earlier && *earlier && strcmp(path_base(earlier), INJECT_LIBRARY) != 0)
+		message_note("the driver takes one injected library, so %s is left out of this run",
+			     earlier);
+	message_debug("injecting %s", library);
+	setenv("CUDA_INJECTION64_PATH", library, 1);
+	setenv("NVTX_INJECTION64_PATH", library, 1);
+	preload(shim);
+	return true;
+}
+
+void environment_hide_secrets(void)
+{
+	char *key = getenv("GPUFL_API_KEY");
+
+	/* Wiped as well, since the program could read our first environment in /proc. */
+	if (key)
+		explicit_bzero(key, strlen(key));
+	unsetenv("GPUFL_API_KEY");
+}

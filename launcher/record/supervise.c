@@ -1,0 +1,118 @@
+#include "launcher/record/supervise.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "launcher/cli/command.h"
+#include "launcher/record/witness.h"
+
+static const int forwarded_signals[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM
+};
+
+struct inherited {
+	sigset_t mask;
+	struct sigaction on_child;
+};
+
+static void report_exec_failure(const char *program, int error)
+{
+	const char *cure = "check its path";
+
+	if (error == EACCES)
+		cure = "it must be a file with execute permission";
+	else if (error == ENOENT && !strchr(program, '/') && access(program, F_OK) == 0)
+		cure = "to run a file of this folder, put ./ before its name";
+	else if (error == ENOENT && strchr(program, '/') && access(program, F_OK) == 0)
+		cure = "its interpreter is missing; check its first line, which must not end in CR";
+	message_error("cannot run %s: %s; %s", program, strerror(error), cure);
+}
+
+void supervise_replace_self(char **arguments)
+{
+	execvp(arguments[0], arguments);
+	report_exec_failure(arguments[0], errno);
+}
+
+/* Returns the child, or -1. A pipe that closes on exec tells a failed start from a quick exit. */
+static pid_t start_child(char **arguments, const struct inherited *inherited)
+{
+	int error = 0, failure[2];
+	pid_t child;
+
+	if (pipe2(failure, O_CLOEXEC) != 0 || (child = fork()) < 0) {
+		message_error("cannot start %s: %s; raise the limit on processes or open files",
+			      arguments[0], strerror(errno));
+		return -1;
+	}
+	if (child == 0) {
+		sigaction(SIGCHLD, &inherited->on_child, NULL);
+		sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+		execvp(arguments[0], arguments);
+		file_write_all(failure[1], &errno, sizeof(errno));
+		_exit(STATUS_CANNOT_EXECUTE);
+	}
+	close(failure[1]);
+	if (read(failure[0], &error, sizeof(error)) > 0) {
+		report_exec_failure(arguments[0], error);
+		waitpid(child, NULL, 0);
+		child = -1;
+	}
+	close(failure[0]);
+	return child;
+}
+
+static int await_child(pid_t child, const sigset_t *awaited, const struct witness *witness)
+{
+	int wait_status = 0;
+
+	while (waitpid(child, &wait_status, WNOHANG) == 0) {
+		int signal_number = sigwaitinfo(awaited, NULL);
+
+		if (signal_number < 0 || signal_number == SIGCHLD)
+			continue;
+		/* Ctrl-C goes to the whole group, and the program must not get it twice. */
+		if (!witness_saw(witness, signal_number) || getpgid(child) != getpgrp())
+			kill(child, signal_number);
+	}
+	return wait_status;
+}
+
+bool supervise(char **arguments, struct child_end *end)
+{
+	struct inherited inherited;
+	struct witness witness;
+	sigset_t awaited;
+	pid_t child;
+
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded_signals); i++)
+		sigaddset(&awaited, forwarded_signals[i]);
+	/* They stay blocked afterwards, so that a second Ctrl-C does not cut the summary short. */
+	sigprocmask(SIG_BLOCK, &awaited, &inherited.mask);
+	/* With SIGCHLD ignored, the kernel would discard the child's status. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
+	child = start_child(arguments, &inherited);
+	/* Neither a closed stderr nor a file size limit may replace the program's status with ours.
+	 */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (child < 0)
+		return false;
+	witness_start(&witness, arguments);
+	*end = (struct child_end){ child, await_child(child, &awaited, &witness) };
+	witness_stop(&witness);
+	return true;
+}
+
+int supervise_status(const struct child_end *end)
+{
+	return WIFSIGNALED(end->wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(end->wait_status)
+					     : WEXITSTATUS(end->wait_status);
+}

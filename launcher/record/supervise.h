@@ -1,0 +1,14 @@
+/* Running the program so that it, and whoever started us, can hardly tell that we are there. */
+#ifndef LAUNCHER_RECORD_SUPERVISE_H
+#define LAUNCHER_RECORD_SUPERVISE_H
+
+#include "launcher/store/recovery.h"
+
+/* Runs @arguments to its end. False, with a message, if it could not be started. */
+bool supervise(char **arguments, struct child_end *end);
+/* Runs it in place of this process. Returns only on failure, with a message. */
+void supervise_replace_self(char **arguments);
+/* The status that a shell would give. */
+int supervise_status(const struct child_end *end);
+
+#endif

@@ -1,0 +1,167 @@
+#include "launcher/store/recovery.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/format/json_write.h"
+#include "common/session/window.h"
+#include "launcher/cli/command.h"
+#include "launcher/store/windows.h"
+
+/* Many heartbeats, to allow for slow file servers and for clocks that differ between hosts. */
+#define SILENCE_MEANS_DEATH_NS (30 * TOTALS_HEARTBEAT_S * NS_PER_S)
+
+bool recovery_owner_lives(const char *session_path, const struct totals *totals)
+{
+	if (layout_locked_by_other(session_path))
+		return true;
+	/* After exec the pid lives on, but the writer does not. */
+	if (strcmp(totals->outcome.ending, OUTCOME_ENDING_EXEC) == 0 && totals->outcome.flushed)
+		return false;
+	/* A free lock proves little: the program may have closed it, or it may be on another host.
+	 */
+	switch (process_state(&totals->owner)) {
+	case PROCESS_ALIVE:
+		return true;
+	case PROCESS_DEAD:
+		return false;
+	default:
+		return clock_epoch_ns() - totals->updated_ns < SILENCE_MEANS_DEATH_NS;
+	}
+}
+
+static bool is_child(const struct totals *totals, const struct child_end *child)
+{
+	return child && child->pid == totals->origin.pid &&
+	       process_state(&totals->owner) != PROCESS_OUT_OF_SIGHT &&
+	       strcmp(totals->outcome.ending, OUTCOME_ENDING_EXEC) != 0;
+}
+
+static void note_child_ending(struct outcome *outcome, int wait_status)
+{
+	struct text ending = { 0 };
+
+	if (WIFSIGNALED(wait_status))
+		process_describe_signal(&ending, WTERMSIG(wait_status));
+	else
+		process_describe_exit(&ending, WEXITSTATUS(wait_status));
+	/* A checkpoint made for another ending says nothing of the time after it. */
+	outcome->flushed &= strcmp(outcome->ending, text_string(&ending)) == 0;
+	string_copy(outcome->ending, sizeof(outcome->ending), text_string(&ending));
+	text_free(&ending);
+}
+
+/* GPUFlight's keys. Of a process that was not our child, they can say only that it is gone. */
+static void put_wait_status(struct text *line, const struct outcome *outcome,
+			    const struct child_end *child)
+{
+	int signal_number =
+		child && WIFSIGNALED(child->wait_status) ? WTERMSIG(child->wait_status) : 0;
+	int exit_code = child ? WEXITSTATUS(child->wait_status) : -1;
+
+	json_put_bool(line, "synthetic", true);
+	json_put_int(line, "exit_code",
+		     signal_number ? STATUS_SIGNAL_BASE + signal_number : exit_code);
+	json_put_bool(line, "signaled", signal_number);
+	json_put_int(line, "signal", signal_number);
+	json_put_bool(line, "window_stopped", false);
+	json_put_bool(line, "crashed",
+		      child ? child->wait_status != 0
+			    : strcmp(outcome->ending, OUTCOME_ENDING_EXEC) != 0);
+}
+
+static int write_shutdown(const struct window_name *name, const struct totals *totals,
+			  const struct child_end *child)
+{
+	struct text line = { 0 };
+	struct window window;
+	int error = window_open(&window, name);
+
+	text_put(&line, "{\"type\":\"shutdown\"");
+	json_put_int(&line, "pid", totals->origin.pid);
+	json_put_string(&line, "app", totals->origin.app);
+	json_put_string(&line, "session_id", totals->origin.session_id);
+	json_put_int(&line, "ts_ns", child ? clock_epoch_ns() : totals->updated_ns);
+	put_wait_status(&line, &totals->outcome, child);
+	outcome_write(&line, &totals->outcome);
+	text_put(&line, "}\n");
+	if (!error)
+		error = window_write(&window, line.data, line.length);
+	if (!error)
+		error = window_publish(&window);
+	window_release(&window);
+	text_free(&line);
+	return error;
+}
+
+static int repair_windows(const char *session_path, const char *session_id)
+{
+	struct window_list list;
+	int error = 0;
+
+	windows_list(&list, session_path);
+	for (size_t i = 0; i < list.count && !error; i++) {
+		const struct window_file *file = &list.files[i];
+
+		if (file->repairable)
+			error = window_repair(&(struct window_name){
+				session_path, session_id, file->channel, file->sequence });
+	}
+	windows_free(&list);
+	return error;
+}
+
+static unsigned next_system_window(const char *session_path)
+{
+	struct window_list list;
+	unsigned last = 0;
+
+	windows_list(&list, session_path);
+	for (size_t i = 0; i < list.count; i++) {
+		if (list.files[i].channel == CHANNEL_SYSTEM && list.files[i].sequence != UINT_MAX)
+			last = list.files[i].sequence;
+	}
+	windows_free(&list);
+	return last + 1;
+}
+
+static int finish(const char *session_path, struct totals *totals, const struct child_end *child)
+{
+	struct window_name closing = { session_path, totals->origin.session_id, CHANNEL_SYSTEM, 0 };
+	int error;
+
+	if (child) {
+		note_child_ending(&totals->outcome, child->wait_status);
+		totals_save(totals, session_path);
+	}
+	error = repair_windows(session_path, totals->origin.session_id);
+	if (error)
+		return error;
+	closing.sequence = next_system_window(session_path);
+	error = write_shutdown(&closing, totals, child);
+	return error ? error : layout_mark_finished(session_path);
+}
+
+void recovery_finish(const char *session_path, const struct child_end *child)
+{
+	struct kept_file lock = { 0 };
+	struct totals totals;
+	int error;
+
+	if (layout_is_finished(session_path))
+		return;
+	if (totals_load(&totals, session_path) != 0 || recovery_owner_lives(session_path, &totals))
+		goto out;
+	error = layout_lock(&lock, session_path);
+	/* Another command may have finished it meanwhile. */
+	if (!error && !layout_is_finished(session_path))
+		error = finish(session_path, &totals, is_child(&totals, child) ? child : NULL);
+	if (error)
+		message_debug("%s stays unfinished, and can still be read: %s", session_path,
+			      strerror(-error));
+out:
+	kept_file_close(&lock);
+	totals_free(&totals);
+}

@@ -1,0 +1,170 @@
+#include "launcher/store/sessions.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "launcher/base/memory.h"
+#include "launcher/read/lines.h"
+#include "launcher/store/windows.h"
+
+#define LEVELS_MAX 2
+
+static bool read_origin_from_log(struct origin *origin, const char *session_path,
+				 const struct window_file *file)
+{
+	struct json_object record;
+	struct lines lines;
+	char path[PATH_MAX];
+	struct json line;
+	bool found;
+
+	path_format(path, "%s/%s", session_path, file->name);
+	if (!file->name[0] || lines_open(&lines, path) != 0)
+		return false;
+	found = lines_next(&lines, &line) && json_object_parse(&record, line) &&
+		json_is(json_get(&record, "type"), "job_start");
+	if (found)
+		origin_read(origin, &record);
+	lines_close(&lines);
+	return found;
+}
+
+/* GPUFlight writes no totals file, and people copy the logs without their dot files. */
+static bool identify_by_logs(struct session *session, const char *path)
+{
+	struct window_list list;
+	bool has_windows, found = false;
+
+	windows_list(&list, path);
+	has_windows = list.count > 0;
+	for (size_t i = 0; i < list.count && !found; i++)
+		found = read_origin_from_log(&session->origin, path, &list.files[i]);
+	windows_free(&list);
+	if (!found) {
+		session->origin.rank = RANK_NONE;
+		string_copy(session->origin.session_id, sizeof(session->origin.session_id),
+			    path_base(path));
+		string_copy(session->origin.run_id, sizeof(session->origin.run_id),
+			    path_base(path));
+	}
+	return has_windows;
+}
+
+static bool add_if_session(struct session_list *list, const char *path)
+{
+	struct session session = { 0 };
+	struct totals totals;
+	bool found = totals_load(&totals, path) == 0;
+
+	if (found) {
+		session.origin = totals.origin;
+		memcpy(session.launch_id, totals.launch_id, sizeof(session.launch_id));
+	}
+	totals_free(&totals);
+	if (!found && !identify_by_logs(&session, path))
+		return false;
+	session.path = must_copy(path);
+	*ARRAY_APPEND(list->sessions, list->count, list->capacity) = session;
+	return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most LEVELS_MAX deep
+static int search(struct session_list *list, const char *path, int level)
+{
+	DIR *directory;
+
+	if (add_if_session(list, path) || level == LEVELS_MAX)
+		return 0;
+	directory = opendir(path);
+	if (!directory)
+		return -errno;
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		char inner[PATH_MAX];
+
+		if (entry->d_name[0] != '.' && entry->d_type != DT_REG &&
+		    path_format(inner, "%s/%s", path, entry->d_name) == 0)
+			search(list, inner, level + 1);
+	}
+	closedir(directory);
+	return 0;
+}
+
+static int compare_sessions(const void *left, const void *right)
+{
+	const struct session *a = left, *b = right;
+
+	if (a->origin.rank != b->origin.rank)
+		return a->origin.rank < b->origin.rank ? -1 : 1;
+	if (a->origin.start_ns != b->origin.start_ns)
+		return a->origin.start_ns < b->origin.start_ns ? -1 : 1;
+	return strcmp(a->path, b->path);
+}
+
+int sessions_find(struct session_list *list, const char *path)
+{
+	int error;
+
+	*list = (struct session_list){ 0 };
+	error = search(list, path, 0);
+	if (list->count)
+		qsort(list->sessions, list->count, sizeof(*list->sessions), compare_sessions);
+	return error;
+}
+
+static void keep_matching(struct session_list *list, size_t offset, const char *id)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (strcmp((const char *)&list->sessions[i] + offset, id) == 0)
+			list->sessions[kept++] = list->sessions[i];
+		else
+			free(list->sessions[i].path);
+	}
+	list->count = kept;
+}
+
+/* By each run's first process, so that a late worker of an old run does not make it the newest. */
+static void find_newest_run(const struct session_list *list, char run_id[RUN_ID_SIZE])
+{
+	struct table starts = { .value_size = sizeof(const struct origin *) };
+	const struct origin *newest = NULL;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct origin *origin = &list->sessions[i].origin;
+		const struct origin **first = must_insert(&starts, origin->run_id);
+
+		if (!*first || origin->start_ns < (*first)->start_ns)
+			*first = origin;
+	}
+	for (size_t i = 0; i < starts.count; i++) {
+		const struct origin *first = *(const struct origin **)table_at(&starts, i);
+
+		if (!newest || first->start_ns > newest->start_ns)
+			newest = first;
+	}
+	string_copy(run_id, RUN_ID_SIZE, newest ? newest->run_id : "");
+	table_clear(&starts);
+}
+
+void sessions_keep_run(struct session_list *list, const char *run_id)
+{
+	char newest[RUN_ID_SIZE];
+
+	if (!run_id)
+		find_newest_run(list, newest);
+	keep_matching(list, offsetof(struct session, origin.run_id), run_id ? run_id : newest);
+}
+
+void sessions_keep_launch(struct session_list *list, const char *launch_id)
+{
+	keep_matching(list, offsetof(struct session, launch_id), launch_id);
+}
+
+void sessions_free(struct session_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->sessions[i].path);
+	free(list->sessions);
+}

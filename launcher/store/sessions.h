@@ -1,0 +1,26 @@
+/* Finding sessions, and the run that a path means. */
+#ifndef LAUNCHER_STORE_SESSIONS_H
+#define LAUNCHER_STORE_SESSIONS_H
+
+#include "common/session/totals.h"
+
+struct session {
+	char *path;
+	struct origin origin;
+	char launch_id[UUID_SIZE];
+};
+
+struct session_list {
+	struct session *sessions; /* by rank, then by start */
+	size_t count;
+	size_t capacity;
+};
+
+/* @path is a session, or holds sessions one or two levels down. Returns 0 or a negative errno. */
+int sessions_find(struct session_list *list, const char *path);
+/* Keeps the sessions of one run: @run_id, or for NULL the run that started last. */
+void sessions_keep_run(struct session_list *list, const char *run_id);
+void sessions_keep_launch(struct session_list *list, const char *launch_id);
+void sessions_free(struct session_list *list);
+
+#endif
