@@ -1,0 +1,28 @@
+/*
+ * The program that the end-to-end tests trace. Its arguments are a script, such as
+ * "start launch 1000 sync abort", which runs alike on the stand-in and on a real GPU.
+ */
+#ifndef TESTS_ACTOR_ACTOR_H
+#define TESTS_ACTOR_ACTOR_H
+
+#include <stdlib.h>
+
+#include "common/base/util.h"
+
+struct step {
+	const char *name; /* NULL ends a table */
+	int argument_count;
+	void (*run)(char **arguments);
+};
+
+extern const struct step gpu_steps[], range_steps[], process_steps[], profiler_steps[];
+
+static inline long number(const char *text)
+{
+	return strtol(text, NULL, 10);
+}
+
+/* Prints a line at once, and safely in a signal handler. */
+void say(const char *line);
+
+#endif

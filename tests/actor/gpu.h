@@ -1,0 +1,33 @@
+/* What the actor can ask of a GPU: of the stand-in, or of a real one through the CUDA runtime. */
+#ifndef TESTS_ACTOR_GPU_H
+#define TESTS_ACTOR_GPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void gpu_start(void);
+/* Later work of this thread goes to stream @number; 0 is the default stream. */
+void gpu_use_stream(unsigned number);
+void gpu_launch_tick(unsigned blocks);
+void gpu_launch_wait(long long ns);
+void gpu_launch_fault(void);
+/* On the stand-in only. CUPTI drops a kernel named "dropped" and leaves "untimed" so. */
+void gpu_launch_named(const char *name);
+void gpu_replay_graph(unsigned node_count, unsigned replay_count);
+/* An allocation, a copy each way, a 2D copy on the device, a memset and a free, all of @bytes. */
+void gpu_move_memory(size_t bytes);
+void gpu_copy_to_peer(size_t bytes);
+/* False after a fault. */
+bool gpu_sync(void);
+bool gpu_sync_stream(void);
+void gpu_reset(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,102 @@
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <nvtx3/nvToolsExt.h>
+
+#include "tests/actor/actor.h"
+
+static nvtxRangeId_t started[16];
+
+static nvtxEventAttributes_t registered(nvtxDomainHandle_t domain, const char *name)
+{
+	return (nvtxEventAttributes_t){
+		.version = NVTX_VERSION,
+		.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+		.messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+		.message.registered = nvtxDomainRegisterStringA(domain, name),
+	};
+}
+
+static void push(char **arguments)
+{
+	nvtxRangePushA(arguments[0]);
+}
+
+static void push_wide(char **arguments)
+{
+	nvtxRangePushW(L"gr\u00f6\u00dfe \U0001f600");
+}
+
+static void pop(char **arguments)
+{
+	nvtxRangePop();
+}
+
+static void push_in_domain(char **arguments)
+{
+	nvtxDomainHandle_t domain = nvtxDomainCreateA(arguments[0]);
+	nvtxEventAttributes_t event = registered(domain, arguments[1]);
+
+	nvtxDomainRangePushEx(domain, &event);
+}
+
+static void pop_in_domain(char **arguments)
+{
+	nvtxDomainRangePop(nvtxDomainCreateA(arguments[0]));
+}
+
+static void begin(char **arguments)
+{
+	started[number(arguments[0])] = nvtxRangeStartA(arguments[1]);
+}
+
+static void *end_range(void *range)
+{
+	nvtxRangeEnd(*(nvtxRangeId_t *)range);
+	return NULL;
+}
+
+static void end_on_other_thread(char **arguments)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, end_range, &started[number(arguments[0])]);
+	pthread_join(thread, NULL);
+}
+
+static void mark(char **arguments)
+{
+	nvtxMarkA(arguments[0]);
+}
+
+static void name_thread(char **arguments)
+{
+	nvtxNameOsThreadA((uint32_t)syscall(SYS_gettid), arguments[0]);
+}
+
+/* COUNT ranges, which take NAMES different names in turn. */
+static void many_ranges(char **arguments)
+{
+	for (long i = 0; i < number(arguments[0]); i++) {
+		char name[64];
+
+		snprintf(name, sizeof(name), "range %ld", i % number(arguments[1]));
+		nvtxRangePushA(name);
+		nvtxRangePop();
+	}
+}
+
+const struct step range_steps[] = {
+	{ "push", 1, push },
+	{ "push-wide", 0, push_wide },
+	{ "pop", 0, pop },
+	{ "push-in", 2, push_in_domain },
+	{ "pop-in", 1, pop_in_domain },
+	{ "begin", 2, begin },
+	{ "end", 1, end_on_other_thread },
+	{ "mark", 1, mark },
+	{ "name-thread", 1, name_thread },
+	{ "ranges", 2, many_ranges },
+	{ 0 },
+};

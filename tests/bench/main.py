@@ -1,0 +1,68 @@
+"""Measures what tracing costs. Tools take turns, and every run must have recorded every kernel."""
+
+import argparse
+import json
+import platform
+import subprocess
+import tempfile
+from pathlib import Path
+
+from bench import cpu_parts, gpu_parts, nsys, present
+from bench.tools import BUILD, TRACE
+
+CPU_PARTS = {"writer": cpu_parts.writer_and_reader, "hooks": cpu_parts.hooks}
+GPU_PARTS = {
+    "loops": gpu_parts.loops,
+    "start-up": gpu_parts.start_up,
+    "options": gpu_parts.options,
+    "pytorch": gpu_parts.pytorch,
+    "sigkill": gpu_parts.sudden_death,
+    "long": gpu_parts.long_runs,
+}
+PARTS = CPU_PARTS | GPU_PARTS
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def describe_machine():
+    cpu = next(line for line in Path("/proc/cpuinfo").open() if line.startswith("model name"))
+    info = output_of(TRACE, "info").splitlines()
+    lines = [" ".join(line.split()) for line in info if line.startswith(("GPU", "Driver", "gput"))]
+    cupti = [f"CUPTI{line.split(',')[-1]}" for line in info if line.startswith("CUPTI")]
+    rival = [output_of(nsys.find(), "--version").strip()] if nsys.find() else []
+    return [*lines, *cupti, *rival, cpu.split(":")[1].strip(), f"Linux {platform.release()}"]
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all that can)")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--no-nsys", dest="nsys", action="store_false")
+    parser.add_argument("--output", type=Path, default=BUILD / "bench")
+    settings = parser.parse_args()
+    has_gpu = subprocess.run([TRACE, "info"], capture_output=True).returncode == 0
+    possible = PARTS if has_gpu else CPU_PARTS
+    if impossible := set(settings.parts) - possible.keys():
+        parser.error(f"cannot run {', '.join(impossible)} here; choose from {', '.join(possible)}")
+    settings.parts = settings.parts or list(possible)
+    return settings
+
+
+def main():
+    settings = parse_arguments()
+    results = {"machine": describe_machine(), "runs": {}}
+    settings.output.mkdir(parents=True, exist_ok=True)
+    for part in settings.parts:
+        print(f"measuring {part}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            settings.scratch = Path(scratch)
+            for workload, tool, figures in PARTS[part](settings):
+                results["runs"].setdefault(workload, {}).setdefault(tool, []).append(figures)
+        (settings.output / "results.json").write_text(json.dumps(results))
+    print(present.write_all(results, settings.output))
+
+
+if __name__ == "__main__":
+    main()

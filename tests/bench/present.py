@@ -1,0 +1,160 @@
+"""The benchmark's results as Markdown tables and a chart."""
+
+import statistics
+
+from bench.gpu_parts import LOOPS
+
+LOOP_WORKLOADS = [*LOOPS, "PyTorch training", "PyTorch decoding"]
+COLOURS = {"floor": "#9aa0a6", "gputrace": "#1a73e8", "nsys": "#76b900", "torch.profiler": "#ee4c2c"}
+
+
+def median(runs, figure):
+    return statistics.median(run[figure] for run in runs)
+
+
+def with_spread(runs, figure, digits):
+    """The median, and half the distance between the quartiles."""
+    values = [run[figure] for run in runs]
+    middle = f"{statistics.median(values):.{digits}f}"
+    if len(values) < 2:
+        return middle
+    low, _, high = statistics.quantiles(values, method="inclusive")
+    return f"{middle} ±{(high - low) / 2:.{digits}f}"
+
+
+def table(title, header, rows):
+    lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
+    return [f"### {title}", "", *lines, ""] if rows else []
+
+
+def ratio(tools, figure, over, of="gputrace"):
+    if over not in tools:
+        return ""
+    return f"{median(tools[of], figure) / median(tools[over], figure):.2f}"
+
+
+def loop_table(runs):
+    names = ["untraced", *COLOURS]
+    rows = [
+        [
+            workload,
+            *(with_spread(tools[name], "loop_s", 3) if name in tools else "" for name in names),
+            *(ratio(tools, "loop_s", over) for over in ["untraced", "floor", "nsys"]),
+        ]
+        for workload in LOOP_WORKLOADS
+        if (tools := runs.get(workload))
+    ]
+    header = ["Workload", *names, "over untraced", "over floor", "over nsys"]
+    return table("Loop time in seconds", header, rows)
+
+
+def whole_command_table(runs):
+    def bytes_each(tools, name):
+        return f"{median(tools[name], 'log_bytes') / median(tools[name], 'kernels'):.1f}"
+
+    rows = [
+        [
+            workload,
+            *(with_spread(tools[name], "wall_s", 2) for name in ["untraced", "gputrace", "nsys"]),
+            ratio(tools, "wall_s", "nsys"),
+            *(bytes_each(tools, name) for name in ["gputrace", "nsys"]),
+            ratio(tools, "log_bytes", "nsys"),
+        ]
+        for workload in ["vector add", *LOOPS]
+        if "nsys" in (tools := runs.get(workload, {}))
+    ]
+    header = ["Workload", "untraced s", "gputrace s", "nsys s", "over nsys"]
+    header += ["gputrace B/kernel", "nsys B/kernel", "over nsys"]
+    return table("The whole command, and its log", header, rows)
+
+
+def option_table(runs):
+    tools = runs.get("options", {})
+    rows = [
+        [
+            f"`{name.removeprefix('gputrace ')}`" if " " in name else "defaults",
+            with_spread(figures, "loop_s", 3),
+            ratio(tools, "loop_s", "gputrace", of=name),
+        ]
+        for name, figures in tools.items()
+    ]
+    return table("Options, on 50,000 tiny launches", ["Option", "loop s", "over defaults"], rows)
+
+
+def long_table(runs):
+    rows = [
+        [
+            workload,
+            name,
+            *(f"{run[figure]:.2f}" for figure in ["loop_s", "after_s"]),
+            *(f"{run[figure]:.0f}" for figure in ["rss_mib", "gpu_mib"]),
+            f"{run['log_bytes'] / run['kernels']:.1f}" if run["log_bytes"] else "",
+        ]
+        for workload, tools in runs.items()
+        if "million" in workload
+        for name, (run,) in tools.items()
+    ]
+    header = ["Workload", "Tool", "loop s", "end to exit s", "peak RSS MiB", "GPU MiB", "B/kernel"]
+    return table("Long runs, once each", header, rows)
+
+
+def single_figures(runs):
+    rows = []
+    for workload, tools in runs.items():
+        ours = tools.get("gputrace", [])
+        if workload.startswith("writer"):
+            kernels = median(ours, "kernels")
+            speed = kernels / median(ours, "cpu_s") / 1e6
+            size = median(ours, "log_bytes") / kernels
+            reading = median(ours, "report_s") / median(ours, "inflate_s")
+            rows.append([workload, f"{speed:.2f} million kernels/s, {size:.1f} B/kernel"])
+            rows.append(["report on that log, over zlib's inflate alone", f"{reading:.1f}"])
+        elif workload == "SIGKILL":
+            most = max(run["lost_ms"] for run in ours)
+            lost = f"{with_spread(ours, 'lost_ms', 0)} ms, at most {most:.0f} in {len(ours)} runs"
+            rows.append(["missing after SIGKILL", lost])
+        for figure, unit, digits in [("each_ns", "ns", 0), ("each_ms", "ms", 2)]:
+            if ours and figure in ours[0]:
+                bare = with_spread(tools["untraced"], figure, digits)
+                rows.append([workload, f"{with_spread(ours, figure, digits)} {unit}; untraced {bare}"])
+    return table("Single figures", ["Figure", "Value"], rows)
+
+
+def chart(runs):
+    left, bar, unit, top = 190, 13, 170, 50
+    shapes, y = [], top
+    for workload in filter(runs.get, LOOP_WORKLOADS):
+        tools = runs[workload]
+        shapes.append(f'<text x="{left - 10}" y="{y + 24}" text-anchor="end">{workload}</text>')
+        for name in filter(tools.get, COLOURS):
+            slowdown = median(tools[name], "loop_s") / median(tools["untraced"], "loop_s")
+            width = min(slowdown, 3.6) * unit
+            shapes.append(
+                f'<rect x="{left}" y="{y}" width="{width:.0f}" height="{bar - 2}" '
+                f'fill="{COLOURS[name]}"/><text x="{left + width + 6:.0f}" y="{y + 10}" '
+                f'font-size="11">{slowdown:.2f} {name}</text>'
+            )
+            y += bar
+        y += 12
+    one = left + unit
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="900" height="{y}" '
+            'font-family="sans-serif" font-size="13" fill="#202124">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            f'<text x="{left}" y="26" font-weight="bold">Loop time over untraced '
+            "(dashed line: untraced)</text>",
+            *shapes,
+            f'<path d="M{one} {top - 8}V{y - 6}" stroke="#202124" stroke-dasharray="3"/></svg>\n',
+        ]
+    )
+
+
+def write_all(results, folder):
+    runs = results["runs"]
+    lines = ["; ".join(results["machine"]), ""]
+    for make in [loop_table, whole_command_table, option_table, long_table, single_figures]:
+        lines += make(runs)
+    (folder / "results.md").write_text("\n".join(lines))
+    (folder / "overhead.svg").write_text(chart(runs))
+    return "\n".join(lines)

@@ -1,0 +1,148 @@
+// The benchmark's CUDA workloads. Each prints one line of JSON: its loop time and kernel count.
+#include <chrono>
+#include <cstring>
+#include <thread>
+#include <vector>
+
+#include <sys/resource.h>
+
+#include <nvtx3/nvToolsExt.h>
+
+#include "samples/check.cuh"
+#include "samples/wait.cuh"
+
+constexpr int GRAPH_NODES = 500;
+constexpr int THREADS = 8;
+constexpr int WARM_UP_KERNELS = 2;
+constexpr long long LONG_KERNEL_NS = 100'000;
+
+using Clock = std::chrono::steady_clock;
+static Clock::time_point loop_start;
+
+__global__ void tiny(int *never)
+{
+	if (never)
+		*never = 1;
+}
+
+static void launch_on(cudaStream_t stream, long count)
+{
+	while (count--)
+		tiny<<<1, 1, 0, stream>>>(nullptr);
+}
+
+static void run_launches(long count)
+{
+	launch_on(nullptr, count);
+}
+
+static void run_threads(long count)
+{
+	std::vector<std::thread> threads;
+
+	for (int i = 0; i < THREADS; i++) {
+		cudaStream_t stream;
+
+		CHECK(cudaStreamCreate(&stream));
+		threads.emplace_back(launch_on, stream, count / THREADS);
+	}
+	for (std::thread &thread : threads)
+		thread.join();
+}
+
+static void replay(long count, bool with_copies)
+{
+	cudaGraphExec_t instance;
+	cudaStream_t stream;
+	cudaGraph_t graph;
+	char *memory;
+
+	CHECK(cudaMalloc(&memory, 2048));
+	CHECK(cudaStreamCreate(&stream));
+	CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+	launch_on(stream, GRAPH_NODES);
+	if (with_copies) {
+		CHECK(cudaMemsetAsync(memory, 1, 1024, stream));
+		CHECK(cudaMemcpyAsync(memory + 1024, memory, 1024, cudaMemcpyDeviceToDevice,
+				      stream));
+	}
+	CHECK(cudaStreamEndCapture(stream, &graph));
+	CHECK(cudaGraphInstantiate(&instance, graph, 0));
+	loop_start = Clock::now();
+	for (long i = 0; i < count / GRAPH_NODES; i++)
+		CHECK(cudaGraphLaunch(instance, stream));
+}
+
+static void run_graph(long count)
+{
+	replay(count, false);
+}
+
+static void run_graph_with_copies(long count)
+{
+	replay(count, true);
+}
+
+static void run_long_kernels(long count)
+{
+	while (count--)
+		wait_for<<<1, 1>>>(LONG_KERNEL_NS);
+}
+
+static void run_ranges(long count)
+{
+	while (count--) {
+		nvtxRangePushA("layer");
+		nvtxRangePushA("attention");
+		launch_on(nullptr, 1);
+		nvtxRangePop();
+		nvtxRangePop();
+	}
+}
+
+static const struct {
+	const char *name;
+	void (*run)(long kernel_count);
+} workloads[] = {
+	{ "launches", run_launches },
+	{ "threads", run_threads },
+	{ "graph", run_graph },
+	{ "graph-copies", run_graph_with_copies },
+	{ "gpu-bound", run_long_kernels },
+	{ "ranges", run_ranges },
+};
+
+static void measure(void (*run)(long), long count)
+{
+	launch_on(nullptr, 1);
+	wait_for<<<1, 1>>>(0);
+	CHECK(cudaDeviceSynchronize());
+	loop_start = Clock::now();
+	run(count);
+	CHECK(cudaGetLastError());
+	CHECK(cudaDeviceSynchronize());
+
+	std::chrono::duration<double> loop = Clock::now() - loop_start;
+	std::chrono::duration<double> end = Clock::now().time_since_epoch();
+	size_t free_bytes, total_bytes;
+	rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
+	printf("{\"loop_s\":%.6f,\"kernels\":%ld,\"end_s\":%.6f,\"rss_mib\":%.1f,\"gpu_mib\":%zu}"
+	       "\n",
+	       loop.count(), count + WARM_UP_KERNELS, end.count(), usage.ru_maxrss / 1024.0,
+	       (total_bytes - free_bytes) >> 20);
+}
+
+int main(int count, char **arguments)
+{
+	for (const auto &workload : workloads) {
+		if (count == 3 && strcmp(arguments[1], workload.name) == 0) {
+			measure(workload.run, atol(arguments[2]));
+			return 0;
+		}
+	}
+	fprintf(stderr, "usage: %s WORKLOAD KERNELS\n", arguments[0]);
+	return 2;
+}

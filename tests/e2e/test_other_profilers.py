@@ -1,0 +1,87 @@
+"""Living with other CUPTI clients."""
+
+import json
+
+import pytest
+from rig import BUILD, STANDIN, TICK, flat, kernel_counts
+
+LINKED = f"profiler {BUILD}/tests/profiler_linked.so linked"
+BY_DLSYM = f"profiler {BUILD}/tests/profiler_dlsym.so"
+
+
+def windows(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def everything(count):
+    return {
+        "kernels": count,
+        "in_own_clock": count,
+        "untimed": 0,
+        "launch_calls": count,
+        "others": 0,
+        "errors": 0,
+    }
+
+
+@pytest.mark.parametrize("load", [LINKED, f"{BY_DLSYM} libcupti.so.13"], ids=["linked", "dlsym"])
+def test_both_get_everything_window_after_window(rig, load):
+    window = "launch 30 sync profile launch 2000 memory 256 sync unprofile "
+    result = rig.trace(f"start push all {load} {window * 3} launch 10 sync pop")
+    assert windows(result) == [everything(2000)] * 3
+    report = rig.whole_report()
+    assert kernel_counts(report) == {TICK: 6100} and report["ranges"][0]["kernels"] == 6100
+    assert (report["totals"]["copies"], report["totals"]["syncs"]) == (9, 7)
+
+
+def test_a_profiler_that_starts_before_cuda(rig):
+    result = rig.trace(f"{LINKED} profile start launch 100 sync unprofile launch 5")
+    assert windows(result) == [everything(100)]
+    assert kernel_counts(rig.whole_report()) == {TICK: 105}
+
+
+def test_its_forced_flush_does_not_cost_a_running_kernel_its_time(rig):
+    result = rig.trace(f"start {LINKED} profile launch 9 spin 700 unprofile sync")
+    assert windows(result) == [everything(10)]
+    assert rig.whole_report()["kernels"][0]["total_ns"] >= 690_000_000
+
+
+def test_it_gets_kernels_that_we_do_not_record(standin):
+    result = standin.trace(f"start {LINKED} profile launch 9 sync unprofile", "--events=copy")
+    assert windows(result) == [everything(9)] and standin.whole_report()["kernels"] == []
+
+
+def test_a_profiler_on_another_copy_of_cupti_wins(standin):
+    script = f"start launch 10 sync {BY_DLSYM} {STANDIN}/libcupti.so.12 profile launch 7 unprofile"
+    result = standin.trace(script)
+    assert windows(result)[0]["kernels"] == 7 and windows(result)[0]["errors"] == 0
+    report = standin.report()
+    assert report["totals"]["kernels"] == 10
+    assert "uses another copy of CUPTI, so later GPU work is not recorded" in report["problems"][0]
+
+
+def test_without_the_shim_a_takeover_is_noticed(rig):
+    script = f"start launch 10 sync sleep 500 {LINKED} profile launch 7 sync unprofile"
+    result = rig.run(rig.command(script), rig.without_launcher(preload=False))
+    assert result.returncode == 0 and "another CUPTI client took over" in result.stderr
+    assert not rig.report()["complete"]
+
+
+def test_when_the_slot_is_taken_the_program_runs_on(standin):
+    result = standin.trace("start launch 1 say done", env={"STANDIN_SUBSCRIBE_ERROR": "39"})
+    assert result.stdout == "done\n" and not standin.report()["complete"]
+    assert "run the program without the other profiler" in flat(result.stderr)
+
+
+@pytest.mark.parametrize(
+    "variable", ["NSYS_PROFILING_SESSION_ID", "NV_COMPUTE_PROFILER_PERFWORKS_DIR"]
+)
+def test_under_nvidias_profilers_we_step_aside(standin, variable):
+    outer = standin.trace("start launch 1 exit 3", status=3, env={variable: "1"})
+    inner = standin.trace(["env", f"{variable}=1", *standin.command("start launch 1")])
+    assert "steps aside" in outer.stderr and "steps aside" in inner.stderr
+    assert standin.sessions() == []
+
+
+def test_the_shims_dlsym_keeps_its_callers_scope(standin):
+    assert standin.trace("show-next").stdout == "libgputrace_preload.so\n"

@@ -1,0 +1,122 @@
+"""Runs of many processes."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import pytest
+from rig import TRACE, flat, is_gone, wait_until
+
+
+def kernels_by_process(report):
+    return sorted(process["kernels"] for process in report["processes"])
+
+
+def test_a_shell_and_its_programs_are_one_run(rig):
+    script = f"{rig.actor} start launch 10 & {rig.actor} start launch 20; wait; true"
+    summary = rig.trace(["sh", "-c", script]).stderr
+    report = rig.whole_report()
+    assert kernels_by_process(report) == [10, 20] and "30 kernels, 0 copies in 2" in summary
+    assert len({process["parent_pid"] for process in report["processes"]}) == 1
+    assert {process["host"] for process in report["processes"]} == {os.uname().nodename}
+
+
+def test_a_child_forked_before_cuda_has_its_own_session_and_ranges(rig):
+    rig.trace("push shared pop fork start push own launch 10 pop")
+    report = rig.whole_report()
+    assert kernels_by_process(report) == [10, 10]
+    assert {entry["name"]: entry["count"] for entry in report["ranges"]} == {"own": 2, "shared": 1}
+
+
+@pytest.mark.parametrize("ending, status", [("exit 0", 0), ("_exit 0", 0), ("kill 15", 143)])
+def test_a_child_forked_after_cuda_leaves_the_log_alone(rig, ending, status):
+    rig.trace(f"start launch 10 sync fork push a pop {ending}", status=status)
+    report = rig.whole_report()
+    assert kernels_by_process(report) == [10] and report["ranges"][0]["count"] == 1
+
+
+def test_a_worker_that_outlives_the_program_finishes_its_own_session(rig):
+    fifo = rig.folder / "fifo"
+    os.mkfifo(fifo)
+    script = f"{rig.actor} start launch 10 sync await launch 5 <>fifo 2>/dev/null & read line"
+    launcher, worker = rig.start_trace(["sh", "-c", script])
+    rig.await_kernels(10)
+    print(file=launcher.stdin, flush=True)
+    assert launcher.wait() == 0 and "still running" in launcher.stderr.read()
+    fifo.write_text("\n")
+    wait_until(lambda: is_gone(worker))
+    assert kernels_by_process(rig.whole_report()) == [15]
+
+
+def test_each_invocation_is_a_run_of_its_own_unless_named(standin):
+    standin.trace("start launch 1")
+    assert "2 kernels" in standin.trace("start launch 2").stderr
+    assert kernels_by_process(standin.report()) == [2]
+    for count in [3, 4]:
+        standin.trace(f"start launch {count}", "--run-id=nightly-7")
+    assert kernels_by_process(standin.report()) == [3, 4]
+
+
+JOBS = {
+    "srun": ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID"),
+    "mpirun": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"),
+    "torchrun": ("RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_ranks_of_one_step_share_a_run_and_the_default_folder(standin, job):
+    def run_rank(rank, size, step):
+        env = dict(zip(JOBS[job], map(str, [rank, size, step])))
+        standin.run([TRACE, "--", standin.actor, "start", "launch", "1"], env)
+        report = json.loads(standin.run([TRACE, "report", "--format=json"]).stdout)
+        return [process["rank"] for process in report["processes"]]
+
+    assert run_rank(1, 2, step=5) == [1]
+    time.sleep(1.01 - time.time() % 1)
+    assert run_rank(0, 2, step=5) == [0, 1]
+    assert run_rank(0, 2, step=6) == [0]
+    assert run_rank(0, 1, step=7) == run_rank(0, 1, step=7) == [0]
+
+
+def test_a_session_on_another_host_is_left_alone_until_it_falls_silent(standin):
+    launcher, pid = standin.start_trace("start launch 10 sync await")
+    standin.await_kernels(10)
+    os.killpg(launcher.pid, signal.SIGKILL)
+    wait_until(lambda: is_gone(pid))
+    (path,) = standin.output.glob("*/.gputrace-totals.json")
+    totals = {**json.loads(path.read_text()), "pid_space": "elsewhere"}
+    path.write_text(json.dumps(totals))
+    assert standin.report()["processes"][0]["ending"] == "running"
+    assert (path.parent / ".tmp").exists()
+    path.write_text(json.dumps({**totals, "updated_ns": totals["updated_ns"] - 10**11}))
+    assert standin.report()["processes"][0]["ending"] == "unknown" and standin.session()
+
+
+def test_problems_name_their_process(standin):
+    script = f"RANK=0 {standin.actor} start launch 1; RANK=1 {standin.actor} start named untimed"
+    assert "Incomplete: rank 1 (pid" in flat(standin.trace(["sh", "-c", script]).stderr)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("trace_is", ["outside", "inside"])
+@pytest.mark.parametrize(
+    "starter",
+    [
+        "mpirun --allow-run-as-root --oversubscribe -n 3",
+        "torchrun --standalone --nproc-per-node=3 --no-python",
+    ],
+    ids=["mpirun", "torchrun"],
+)
+def test_real_job_launchers(gpu, starter, trace_is):
+    starter = starter.split()
+    if not shutil.which(starter[0]):
+        pytest.skip(f"no {starter[0]}")
+    script = "start launch 100"
+    inside = [*starter, *gpu.traced(script)]
+    result = gpu.run(inside if trace_is == "inside" else gpu.traced(starter + gpu.command(script)))
+    assert result.returncode == 0, result.stderr
+    ranks = [(p["rank"], p["kernels"]) for p in gpu.whole_report()["processes"] if p["kernels"]]
+    assert ranks == [(0, 100), (1, 100), (2, 100)]

@@ -1,0 +1,129 @@
+/* The stand-in CUPTI's one subscriber. STANDIN_* variables make it misbehave. */
+#include "tests/standin/cupti.h"
+
+#include <stdlib.h>
+
+#include "common/base/clock.h"
+
+#define DOMAINS 8
+#define IDS 1024
+
+static _Atomic CUpti_CallbackFunc subscriber;
+static void *_Atomic subscriber_data;
+static atomic_bool enabled[DOMAINS][IDS];
+
+long standin_setting(const char *variable, long fallback)
+{
+	const char *value = getenv(variable);
+
+	return value ? strtol(value, NULL, 10) : fallback;
+}
+
+static void take_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+	CUpti_CallbackFunc callback = subscriber;
+
+	if (callback && enabled[domain][id])
+		callback(subscriber_data, domain, id, data);
+}
+
+void standin_plug_in(void)
+{
+	static const struct standin_tool tool = { take_call, standin_take_work };
+
+	standin_attach_tool(&tool);
+}
+
+/* For the actor: what CUPTI does when it fails for good. */
+EXPORT void standin_cupti_die(void)
+{
+	const struct {
+		CUptiResult result;
+		const char *message;
+	} notice = { CUPTI_ERROR_OUT_OF_MEMORY, "no memory left" };
+
+	take_call((CUpti_CallbackDomain)6, 1, &notice);
+	cuptiFinalize();
+}
+
+EXPORT CUptiResult cuptiGetVersion(uint32_t *version)
+{
+	*version = (uint32_t)standin_setting("STANDIN_CUPTI_VERSION", 130001);
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiGetResultString(CUptiResult result, const char **name)
+{
+	static _Thread_local char text[32];
+
+	snprintf(text, sizeof(text), "CUPTI_ERROR_%d", result);
+	*name = text;
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
+{
+	*timestamp = (uint64_t)clock_epoch_ns();
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
+{
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread,
+				      uint32_t *id)
+{
+	*id = STANDIN_FIRST_STREAM_ID + (uint32_t)(uintptr_t)stream;
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+				  void *data)
+{
+	CUptiResult refusal = (CUptiResult)standin_setting("STANDIN_SUBSCRIBE_ERROR", 0);
+
+	if (refusal || subscriber)
+		return refusal ? refusal : CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+	subscriber_data = data;
+	subscriber = callback;
+	*handle = (CUpti_SubscriberHandle)&subscriber;
+	standin_plug_in();
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+				       CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+	if (handle != (CUpti_SubscriberHandle)&subscriber || domain >= DOMAINS || id >= IDS)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	enabled[domain][id] = enable;
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+				     CUpti_CallbackDomain domain)
+{
+	CUptiResult result = CUPTI_SUCCESS;
+
+	for (CUpti_CallbackId id = 0; id < IDS && result == CUPTI_SUCCESS; id++)
+		result = cuptiEnableCallback(enable, handle, domain, id);
+	return result;
+}
+
+EXPORT CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+	if (handle != (CUpti_SubscriberHandle)&subscriber)
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	for (CUpti_CallbackDomain domain = 0; domain < DOMAINS; domain++)
+		cuptiEnableDomain(0, handle, domain);
+	subscriber = NULL;
+	return CUPTI_SUCCESS;
+}
+
+EXPORT CUptiResult cuptiFinalize(void)
+{
+	standin_stop_activity();
+	return cuptiUnsubscribe((CUpti_SubscriberHandle)&subscriber);
+}
