@@ -17,7 +17,7 @@ static const struct {
 			       "too many came before CUDA started; use fewer ranges or --events" },
 	[LOSS_UNWRITTEN] = { "unwritten", "event", "recorded but not written to the log" },
 	[LOSS_UNTIMED] = { "untimed", "GPU operation",
-			   "left without a valid time by CUPTI, and kept out of all figures" },
+			   "left without a time by CUPTI, and kept out of all times" },
 	[LOSS_UNFINISHED] = { "unfinished", "GPU operation",
 			      "not seen to finish before the process ended, and kept out of all "
 			      "figures" },

@@ -12,7 +12,7 @@ struct tally figures_all_copies(const struct figures *figures)
 	struct tally sum = { 0 };
 
 	for (int kind = 0; kind < COPY_KIND_COUNT; kind++)
-		tally_add(&sum, &figures->copies[kind]);
+		tally_add(&sum, figures->copies[kind]);
 	return sum;
 }
 
@@ -96,6 +96,7 @@ static void write_tally(struct text *out, const char *key, const char *name,
 	if (name)
 		json_put_string(out, "name", name);
 	tally_write(out, tally);
+	json_put_u64(out, "untimed", tally->untimed);
 	text_put(out, "}");
 }
 
@@ -175,6 +176,7 @@ static struct tally read_tally(struct json value, struct text *name)
 		.count = (uint64_t)json_int(json_get(&object, "count")),
 		.total_ns = (uint64_t)json_int(json_get(&object, "total_ns")),
 		.bytes = (uint64_t)json_int(json_get(&object, "bytes")),
+		.untimed = (uint64_t)json_int(json_get(&object, "untimed")),
 	};
 }
 
@@ -210,7 +212,7 @@ static void read_top_kernels(struct table *kernels, struct json list)
 		struct tally *sum = table_insert(kernels, text_string(&name), name.length, NULL);
 
 		if (sum)
-			tally_add(sum, &tally);
+			tally_add(sum, tally);
 	}
 	text_free(&name);
 }

@@ -32,6 +32,7 @@ struct tally {
 	uint64_t count;
 	uint64_t total_ns;
 	uint64_t bytes;
+	uint64_t untimed; /* those of @count that ran to their end but have no time */
 };
 
 struct device_time {
@@ -57,11 +58,25 @@ struct totals {
 	struct table kernels; /* name -> struct tally */
 };
 
-static inline void tally_add(struct tally *sum, const struct tally *part)
+static inline void tally_add(struct tally *sum, struct tally part)
 {
-	sum->count += part->count;
-	sum->total_ns += part->total_ns;
-	sum->bytes += part->bytes;
+	sum->count += part.count;
+	sum->total_ns += part.total_ns;
+	sum->bytes += part.bytes;
+	sum->untimed += part.untimed;
+}
+
+static inline struct tally tally_timed(uint64_t duration_ns, uint64_t bytes)
+{
+	return (struct tally){ .count = 1, .total_ns = duration_ns, .bytes = bytes };
+}
+
+#define TALLY_UNTIMED ((struct tally){ .count = 1, .untimed = 1 })
+
+static inline uint64_t tally_mean_ns(const struct tally *tally)
+{
+	return tally->count > tally->untimed ? tally->total_ns / (tally->count - tally->untimed)
+					     : 0;
 }
 
 struct tally figures_all_copies(const struct figures *figures);

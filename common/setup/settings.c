@@ -212,6 +212,7 @@ static bool apply(struct settings *settings, const struct variable *variable, co
 
 bool settings_load(struct settings *settings)
 {
+	const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
 	bool valid = true;
 
 	*settings = (struct settings){
@@ -225,6 +226,8 @@ bool settings_load(struct settings *settings)
 		.backlog_max_bytes = 256 * MIB,
 		.exit_wait_ms = 2000,
 	};
+	/* Whoever sets this is hunting a fault already. */
+	parse_switch(blocking ? blocking : "", &settings->fault_safe, sizeof(settings->fault_safe));
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *value = getenv(variables[i].name);
 

@@ -8,29 +8,29 @@
 /* Not an --events kind: set when --graphs=whole is. */
 #define EVENT_WHOLE_GRAPH (EVENT_API << 1)
 
-#define SPAN_OF(record, forced)                                                \
+#define SPAN_OF(record, doomed)                                                \
 	finish_span((struct gpu_span){ .start_ns = (int64_t)(record)->start,   \
 				       .end_ns = (int64_t)(record)->end,       \
 				       .device = (record)->deviceId,           \
 				       .stream = (record)->streamId,           \
 				       .correlation = (record)->correlationId, \
 				       .graph = (record)->graphId },           \
-		    (record)->contextId, forced)
+		    (record)->contextId, doomed)
 
 static unsigned wanted_events;
 
-static struct gpu_span finish_span(struct gpu_span span, uint32_t context, bool forced)
+static struct gpu_span finish_span(struct gpu_span span, uint32_t context, bool doomed)
 {
-	if (forced && !span.end_ns)
+	if (doomed && !span.end_ns)
 		span.fate = faults_fate(context, span.stream, span.correlation);
 	return span;
 }
 
-static void take_kernel(const void *record, bool forced)
+static void take_kernel(const void *record, bool doomed)
 {
 	const CUpti_ActivityKernel9 *kernel = record;
 	const struct kernel_event event = {
-		.span = SPAN_OF(kernel, forced),
+		.span = SPAN_OF(kernel, doomed),
 		.mangled_name = kernel->name ? kernel->name : "unnamed",
 		.shape = {
 			.grid = { (uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ },
@@ -50,43 +50,43 @@ static void take_kernel(const void *record, bool forced)
 	device_work_kernel(&event);
 }
 
-#define COPY_OF(record, forced)                                                                \
-	.span = SPAN_OF(record, forced), .bytes = (record)->bytes, .kind = (record)->copyKind, \
+#define COPY_OF(record, doomed)                                                                \
+	.span = SPAN_OF(record, doomed), .bytes = (record)->bytes, .kind = (record)->copyKind, \
 	.source_kind = (record)->srcKind, .target_kind = (record)->dstKind
 
-static void take_copy(const void *record, bool forced)
+static void take_copy(const void *record, bool doomed)
 {
 	const CUpti_ActivityMemcpy5 *copy = record;
 
-	device_work_copy(&(struct copy_event){ COPY_OF(copy, forced) });
+	device_work_copy(&(struct copy_event){ COPY_OF(copy, doomed) });
 }
 
-static void take_peer_copy(const void *record, bool forced)
+static void take_peer_copy(const void *record, bool doomed)
 {
 	const CUpti_ActivityMemcpyPtoP4 *copy = record;
 
-	device_work_copy(&(struct copy_event){ COPY_OF(copy, forced),
+	device_work_copy(&(struct copy_event){ COPY_OF(copy, doomed),
 					       .source_device = copy->srcDeviceId,
 					       .target_device = copy->dstDeviceId });
 }
 
-static void take_memset(const void *record, bool forced)
+static void take_memset(const void *record, bool doomed)
 {
 	const CUpti_ActivityMemset4 *fill = record;
-	const struct gpu_span span = SPAN_OF(fill, forced);
+	const struct gpu_span span = SPAN_OF(fill, doomed);
 
 	device_work_memset(&span, fill->bytes);
 }
 
-static void take_graph(const void *record, bool forced)
+static void take_graph(const void *record, bool doomed)
 {
 	const CUpti_ActivityGraphTrace *graph = record;
-	const struct gpu_span span = SPAN_OF(graph, forced);
+	const struct gpu_span span = SPAN_OF(graph, doomed);
 
 	device_work_graph(&span);
 }
 
-static void take_memory(const void *record, bool forced)
+static void take_memory(const void *record, bool doomed)
 {
 	const CUpti_ActivityMemory3 *memory = record;
 
@@ -105,7 +105,7 @@ static void take_memory(const void *record, bool forced)
 static const struct kind {
 	unsigned enabled_by;
 	unsigned taken_for;
-	void (*take)(const void *record, bool forced);
+	void (*take)(const void *record, bool doomed);
 } kinds[] = {
 	[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = { EVENT_KERNEL, EVENT_KERNEL, take_kernel },
 	[CUPTI_ACTIVITY_KIND_MEMCPY] = { EVENT_COPY, EVENT_COPY, take_copy },
@@ -137,13 +137,13 @@ static const struct kind *wanted_kind(const CUpti_Activity *record)
 										 : NULL;
 }
 
-void activity_unpack(uint8_t *records, size_t size, bool forced)
+void activity_unpack(uint8_t *records, size_t size, bool doomed)
 {
 	for (struct record_walk walk = records_walk(records, size); records_next(&walk);) {
 		const struct kind *kind = wanted_kind(walk.record);
 
 		if (kind)
-			kind->take(walk.record, forced);
+			kind->take(walk.record, doomed);
 	}
 }
 

@@ -7,8 +7,8 @@
 
 /* Enables the kinds that @settings asks for. */
 CUptiResult activity_start(const struct settings *settings);
-/* On the writer thread. @forced: CUPTI was made to hand them over, finished or not. */
-void activity_unpack(uint8_t *records, size_t size, bool forced);
+/* On the writer thread. @doomed: work that has not finished by now never will. */
+void activity_unpack(uint8_t *records, size_t size, bool doomed);
 /* How many of the records we asked for. */
 uint64_t activity_count(uint8_t *records, size_t size);
 

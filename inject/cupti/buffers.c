@@ -22,7 +22,7 @@ struct buffer {
 	size_t used;
 	size_t passed_on; /* this much was salvaged while CUPTI held it */
 	uint64_t passed_on_hash;
-	bool forced;
+	bool doomed;
 	alignas(64) uint8_t bytes[BUFFER_BYTES];
 };
 
@@ -42,7 +42,7 @@ static struct {
 
 	_Atomic uint64_t backlog_bytes;
 	_Atomic uint64_t backlog_max_bytes;
-	atomic_int forced_flushes;
+	atomic_bool doomed;
 } pool = { .lock = PTHREAD_MUTEX_INITIALIZER, .passing_lock = PTHREAD_MUTEX_INITIALIZER };
 
 static struct buffer *take_buffer(void)
@@ -109,7 +109,7 @@ static void unpack(struct parcel *parcel)
 	struct buffer *buffer = (struct buffer *)parcel;
 
 	activity_unpack(buffer->bytes + buffer->passed_on, buffer->used - buffer->passed_on,
-			buffer->forced);
+			buffer->doomed);
 	pool.backlog_bytes -= weight_of(buffer);
 	recycle(buffer);
 }
@@ -176,7 +176,7 @@ void CUPTIAPI buffers_receive(CUcontext context, uint32_t stream, uint8_t *bytes
 	/* One that we did not lend is from a client whose callbacks ours replaced. */
 	if (buffer) {
 		buffer->used = used;
-		buffer->forced = pool.forced_flushes > 0;
+		buffer->doomed = pool.doomed;
 		check_salvaged_part(buffer);
 		pass_on(buffer);
 	}
@@ -188,9 +188,9 @@ void buffers_feed_writer(uint64_t backlog_max_bytes)
 	pool.backlog_max_bytes = backlog_max_bytes;
 }
 
-void buffers_set_forced(bool forced)
+void buffers_set_doomed(bool doomed)
 {
-	pool.forced_flushes += forced ? 1 : -1;
+	pool.doomed = doomed;
 }
 
 uint64_t buffers_lent_count(void)

@@ -16,8 +16,8 @@ void CUPTIAPI buffers_receive(CUcontext context, uint32_t stream, uint8_t *bytes
 
 /* Records go to the writer from now on, until it is @backlog_max_bytes behind. 0 stops them. */
 void buffers_feed_writer(uint64_t backlog_max_bytes);
-/* Marks the buffers that come back during a forced flush. */
-void buffers_set_forced(bool forced);
+/* While set, work that comes back without a time will never finish. */
+void buffers_set_doomed(bool doomed);
 
 /* Buffers are numbered as they are lent. This is the next number. */
 uint64_t buffers_lent_count(void);

@@ -14,7 +14,7 @@ void faults_note_wait(const struct sync_note *wait, uint32_t correlation, CUresu
 void faults_probe(void);
 bool faults_seen(void);
 bool faults_any_context(void);
-/* For work that a forced flush handed over with no end time. */
+/* For work that has no end time when the process or its context ends. */
 enum gpu_fate faults_fate(uint32_t context, uint32_t stream, uint32_t correlation);
 
 #endif

@@ -80,12 +80,15 @@ static void flush_finished(void)
 	count_drops();
 }
 
-/* Hands over everything. Work that still runs comes without a time, and never comes again. */
-static void flush_by_force(void)
+/*
+ * Hands over everything. Work that still runs comes without a time, and never comes again.
+ * @doomed: that work will not finish either, because the process or its context is ending.
+ */
+static void flush_by_force(bool doomed)
 {
-	buffers_set_forced(true);
+	buffers_set_doomed(doomed);
 	cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-	buffers_set_forced(false);
+	buffers_set_doomed(false);
 	count_drops();
 }
 
@@ -128,7 +131,7 @@ void flusher_flush_for_guest(bool forced)
 	}
 	await_queued_work(flusher.running ? GUEST_WAIT_NS : 0, false);
 	if (buffers_held_before(lent_count))
-		flush_by_force();
+		flush_by_force(faults_seen());
 }
 
 /* CUPTI makes a record of each context on demand, and must ask us for a buffer to put it in. */
@@ -169,7 +172,7 @@ static void tick(void)
 	/* A buffer that has outlasted two flushes is stalled behind unfinished work. */
 	salvage_before(flusher.lent_at_last_tick);
 	if (is_piling_up() || (faults_seen() && buffers_held_before(lent_count)))
-		flush_by_force();
+		flush_by_force(faults_seen());
 	writer_sync_soon();
 	flusher.quiet_ticks = lent_count == flusher.lent_at_last_tick ? flusher.quiet_ticks + 1 : 0;
 	if (flusher.quiet_ticks == QUIET_TICKS)
@@ -183,7 +186,7 @@ static void drain(void)
 	if (!flusher.running)
 		return;
 	await_queued_work(flusher.drain_wait_ns, true);
-	flush_by_force();
+	flush_by_force(true);
 	if (flusher.drain_is_last)
 		flusher_stop();
 }

@@ -86,7 +86,7 @@ static const char *cure_for(CUptiResult result)
 		return "run as root, or ask the administrator to allow profiling";
 	default:
 		return "set " ENV_CUPTI " to a libcupti that suits this driver and GPU; `trace "
-					"info` lists the copies";
+		       "info` lists the copies";
 	}
 }
 

@@ -16,6 +16,7 @@
 #define CHUNKS_MAX (128 * MIB / CHUNK_BYTES)
 #define CHUNKS_SPARE_MAX 64
 #define CACHE_LINE_BYTES 64
+#define PREFETCH_BYTES 256
 
 struct chunk {
 	_Atomic size_t used;
@@ -170,6 +171,8 @@ void journal_commit(const struct note *note)
 	struct chain *chain = own_chain;
 
 	chain->tail_used += note->size;
+	/* The reader's core had these lines last, and waiting for them is most of a note's cost. */
+	__builtin_prefetch((const char *)note + PREFETCH_BYTES, 1);
 	atomic_store_explicit(&chain->tail->used, chain->tail_used, memory_order_release);
 }
 

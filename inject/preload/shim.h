@@ -6,10 +6,10 @@
 #include "inject/preload/link.h"
 
 /* libc's functions behind ours. */
-#define SHIM_NEXT_FUNCTIONS(X)                                                           \
-	X(_exit)                                                                         \
-	X(quick_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(sigaction) X(signal) \
-		X(sysv_signal) X(sigset)
+#define SHIM_NEXT_FUNCTIONS(X) \
+	X(_exit)               \
+	X(quick_exit)          \
+	X(execve) X(execvpe) X(fexecve) X(execveat) X(sigaction) X(signal) X(sysv_signal) X(sigset)
 
 #define SHIM_INDEX(name) NEXT_##name,
 enum shim_next {

@@ -14,7 +14,7 @@ bool device_work_count(const struct gpu_span *span, struct tally *tally, uint64_
 		log_count_loss(span->fate == FATE_FINISHED ? LOSS_UNTIMED : LOSS_UNFINISHED, 1);
 		return false;
 	}
-	tally_add(tally, &(struct tally){ 1, (uint64_t)(span->end_ns - span->start_ns), bytes });
+	tally_add(tally, tally_timed((uint64_t)(span->end_ns - span->start_ns), bytes));
 	if (span->device < DEVICE_COUNT_MAX)
 		busy_add(&busy_times[span->device], span->start_ns, span->end_ns);
 	log_touch_totals();

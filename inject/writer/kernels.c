@@ -117,12 +117,12 @@ static void add_suspect(const struct kernel_event *event, const struct launch *l
 	text_free(&range);
 }
 
-static void add_untimed(const struct kernel_event *event, uint32_t name_id, uint32_t shape_id,
-			const struct launch *launch)
+static void add_untimed(const struct kernel_event *event, const struct dictionary_entry *name,
+			uint32_t shape_id, const struct launch *launch)
 {
 	const int64_t row[UNTIMED_COLUMN_COUNT] = {
 		[UNTIMED_TIME] = launch->time_ns ? launch->time_ns : clock_epoch_ns(),
-		[UNTIMED_NAME] = name_id,
+		[UNTIMED_NAME] = name->id,
 		[UNTIMED_STREAM] = event->span.stream,
 		[UNTIMED_CORRELATION] = event->span.correlation,
 		[UNTIMED_DEVICE] = event->span.device,
@@ -133,8 +133,13 @@ static void add_untimed(const struct kernel_event *event, uint32_t name_id, uint
 	};
 
 	batch_add(BATCH_UNTIMED, row);
-	if (event->span.fate != FATE_FINISHED)
+	if (event->span.fate != FATE_FINISHED) {
 		add_suspect(event, launch);
+		return;
+	}
+	tally_add(&log_totals.figures.kernels, TALLY_UNTIMED);
+	if (name->owner_data)
+		tally_add(name->owner_data, TALLY_UNTIMED);
 }
 
 static void add_timed(const struct kernel_event *event, uint32_t name_id,
@@ -175,12 +180,12 @@ void device_work_kernel(const struct kernel_event *event)
 	const struct launch *launch = launches_find(span->correlation);
 
 	if (!device_work_count(span, &log_totals.figures.kernels, 0)) {
-		add_untimed(event, name->id, shape->id, launch);
+		add_untimed(event, name, shape->id, launch);
 		return;
 	}
 	if (name->owner_data)
 		tally_add(name->owner_data,
-			  &(struct tally){ 1, (uint64_t)(span->end_ns - span->start_ns), 0 });
+			  tally_timed((uint64_t)(span->end_ns - span->start_ns), 0));
 	shape->use_count++;
 	add_timed(event, name->id, shape, launch);
 }

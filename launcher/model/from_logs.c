@@ -22,7 +22,7 @@ static bool count_span(struct loading *loading, struct tally *tally, int64_t sta
 		loading->bad_time_count++;
 		return false;
 	}
-	tally_add(tally, &(struct tally){ 1, (uint64_t)duration_ns, (uint64_t)bytes });
+	tally_add(tally, tally_timed((uint64_t)duration_ns, (uint64_t)bytes));
 	return true;
 }
 
@@ -38,21 +38,31 @@ static bool count_on_device(struct loading *loading, struct tally *tally, int64_
 
 static void take_kernel(struct loading *loading, const int64_t *row)
 {
+	struct tally launch = tally_timed((uint64_t)row[KERNEL_DURATION], 0);
 	struct kernel_stats *kernel;
 
 	if (!count_on_device(loading, &loading->process->figures.kernels, row[KERNEL_DEVICE],
 			     row[KERNEL_TIME], row[KERNEL_DURATION], 0))
 		return;
 	kernel = names_kernel(&loading->names, row[KERNEL_NAME]);
-	tally_add(&kernel->tally, &(struct tally){ 1, (uint64_t)row[KERNEL_DURATION], 0 });
-	durations_add(&kernel->durations, (uint64_t)row[KERNEL_DURATION]);
-	names_count_launch(&loading->names, kernel, row);
+	tally_add(&kernel->tally, launch);
+	durations_add(&kernel->durations, launch.total_ns);
+	names_count_shape(&loading->names, kernel, row);
+	names_count_in_range(&loading->names, row[KERNEL_RANGE], launch);
 }
 
 static void take_untimed(struct loading *loading, const int64_t *row)
 {
-	names_kernel(&loading->names, row[UNTIMED_NAME])->untimed_count++;
-	loading->model->untimed_kernel_count++;
+	struct kernel_stats *kernel = names_kernel(&loading->names, row[UNTIMED_NAME]);
+
+	if (row[UNTIMED_FATE] != FATE_FINISHED) {
+		kernel->unfinished_count++;
+		loading->model->unfinished_kernel_count++;
+		return;
+	}
+	tally_add(&kernel->tally, TALLY_UNTIMED);
+	tally_add(&loading->process->figures.kernels, TALLY_UNTIMED);
+	names_count_in_range(&loading->names, row[UNTIMED_RANGE], TALLY_UNTIMED);
 }
 
 static void take_copy(struct loading *loading, const int64_t *row)
@@ -76,7 +86,7 @@ static void take_memory(struct loading *loading, const int64_t *row)
 {
 	if (row[MEMORY_OPERATION] == MEMORY_ALLOCATED)
 		tally_add(&loading->model->allocations,
-			  &(struct tally){ 1, 0, (uint64_t)row[MEMORY_BYTES] });
+			  tally_timed(0, (uint64_t)row[MEMORY_BYTES]));
 }
 
 static void take_marker(struct loading *loading, const int64_t *row)

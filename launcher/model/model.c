@@ -75,11 +75,11 @@ void model_add_problem(struct model *model, const struct process *process, const
 
 void model_add_figures(struct model *model, const struct figures *figures)
 {
-	tally_add(&model->figures.kernels, &figures->kernels);
-	tally_add(&model->figures.memsets, &figures->memsets);
-	tally_add(&model->figures.graphs, &figures->graphs);
+	tally_add(&model->figures.kernels, figures->kernels);
+	tally_add(&model->figures.memsets, figures->memsets);
+	tally_add(&model->figures.graphs, figures->graphs);
 	for (int kind = 0; kind < COPY_KIND_COUNT; kind++)
-		tally_add(&model->figures.copies[kind], &figures->copies[kind]);
+		tally_add(&model->figures.copies[kind], figures->copies[kind]);
 }
 
 struct problem_target {
@@ -109,7 +109,7 @@ static void add_totals(struct model *model, struct process *process, const char 
 	for (size_t i = 0; i < totals.kernels.count; i++) {
 		const struct tally *tally = table_at(&totals.kernels, i);
 
-		tally_add(&model_kernel(model, table_key(&totals.kernels, tally))->tally, tally);
+		tally_add(&model_kernel(model, table_key(&totals.kernels, tally))->tally, *tally);
 	}
 	totals_free(&totals);
 }

@@ -20,7 +20,7 @@ struct kernel_stats {
 	struct tally tally;
 	struct durations durations;
 	struct launch_shape shape; /* the one that took longest */
-	uint64_t untimed_count;
+	uint64_t unfinished_count; /* these are not in @tally */
 };
 
 struct range_stats {
@@ -49,7 +49,7 @@ struct model {
 	struct tally syncs;
 	struct tally allocations;
 	struct tally api_calls;
-	uint64_t untimed_kernel_count;
+	uint64_t unfinished_kernel_count;
 };
 
 /* Reads the sessions' logs. */

@@ -127,23 +127,27 @@ struct range_stats *names_marker(const struct session_names *names, int64_t id)
 	return stats ? *stats : NULL;
 }
 
-void names_count_launch(struct session_names *names, struct kernel_stats *kernel,
-			const int64_t *row)
+void names_count_shape(struct session_names *names, struct kernel_stats *kernel, const int64_t *row)
 {
 	struct shape_use *use = find_id(&names->shapes, row[KERNEL_SHAPE]);
-	struct range_use *range = find_id(&names->ranges, row[KERNEL_RANGE]);
-	uint64_t duration_ns = (uint64_t)row[KERNEL_DURATION];
 
-	if (use && !use->kernel) {
+	if (!use)
+		return;
+	if (!use->kernel) {
 		use->kernel = kernel;
 		use->shape.registers = row[KERNEL_REGISTERS];
 		use->shape.shared_bytes = (int64_t)((uint64_t)use->shape.shared_bytes +
 						    (uint64_t)row[KERNEL_DYNAMIC_SHARED]);
 	}
-	if (use)
-		use->shape.total_ns += duration_ns;
+	use->shape.total_ns += (uint64_t)row[KERNEL_DURATION];
+}
+
+void names_count_in_range(struct session_names *names, int64_t range_id, struct tally launch)
+{
+	struct range_use *range = find_id(&names->ranges, range_id);
+
 	if (range)
-		tally_add(&range->kernels, &(struct tally){ 1, duration_ns, 0 });
+		tally_add(&range->kernels, launch);
 }
 
 static void credit_ranges(const struct table *ranges)
@@ -154,7 +158,7 @@ static void credit_ranges(const struct table *ranges)
 		for (const struct range_use *range = inner; range && inner->kernels.count;
 		     range = range->parent) {
 			if (range->stats->counted_for != inner)
-				tally_add(&range->stats->kernels, &inner->kernels);
+				tally_add(&range->stats->kernels, inner->kernels);
 			range->stats->counted_for = inner;
 		}
 	}

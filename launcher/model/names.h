@@ -22,9 +22,10 @@ struct kernel_stats *names_kernel(struct session_names *names, int64_t id);
 struct range_stats *names_marker(const struct session_names *names, int64_t id);
 /* The figures of the range that @record names by its members "name" and "domain". */
 struct range_stats *names_range_of(struct session_names *names, const struct json_object *record);
-/* Credits a kernel row to its shape and its range. */
-void names_count_launch(struct session_names *names, struct kernel_stats *kernel,
-			const int64_t *row);
+/* These credit a kernel to its shape and to its range. */
+void names_count_shape(struct session_names *names, struct kernel_stats *kernel,
+		       const int64_t *row);
+void names_count_in_range(struct session_names *names, int64_t range_id, struct tally launch);
 
 /* Moves what was credited into the model, and frees the rest. */
 void names_finish(struct session_names *names);

@@ -14,7 +14,8 @@ static void put_totals(struct text *out, const struct model *model)
 	json_put_raw(out, "totals", "{");
 	json_put_u64(out, "kernels", figures->kernels.count);
 	json_put_u64(out, "kernel_ns", figures->kernels.total_ns);
-	json_put_u64(out, "untimed_kernels", model->untimed_kernel_count);
+	json_put_u64(out, "untimed_kernels", figures->kernels.untimed);
+	json_put_u64(out, "unfinished_kernels", model->unfinished_kernel_count);
 	json_put_u64(out, "copies", copies.count);
 	json_put_u64(out, "copy_bytes", copies.bytes);
 	json_put_u64(out, "copy_ns", copies.total_ns);
@@ -50,10 +51,11 @@ static void put_kernel(struct text *out, const struct tally *tally)
 
 	json_put_u64(out, "count", tally->count);
 	json_put_u64(out, "total_ns", tally->total_ns);
-	json_put_u64(out, "mean_ns", tally->count ? tally->total_ns / tally->count : 0);
+	json_put_u64(out, "mean_ns", tally_mean_ns(tally));
 	json_put_u64(out, "p50_ns", durations_percentile(&kernel->durations, 50));
 	json_put_u64(out, "p99_ns", durations_percentile(&kernel->durations, 99));
-	json_put_u64(out, "untimed", kernel->untimed_count);
+	json_put_u64(out, "untimed", tally->untimed);
+	json_put_u64(out, "unfinished", kernel->unfinished_count);
 	put_shape(out, &kernel->shape);
 }
 
@@ -70,7 +72,7 @@ static void put_range(struct text *out, const struct tally *tally)
 /* A name can be in a dictionary while its rows are in a window that is missing. */
 static bool kernel_has_rows(const struct tally *tally)
 {
-	return tally->count || ((const struct kernel_stats *)tally)->untimed_count;
+	return tally->count || ((const struct kernel_stats *)tally)->unfinished_count;
 }
 
 static void put_ranked(struct text *out, const char *key, const struct table *table,

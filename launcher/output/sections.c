@@ -105,6 +105,11 @@ void section_processes(struct page *page, const struct model *model, size_t rows
 		text_printf(&page->text, "%33sand %zu more\n", "", model->process_count - rows_max);
 }
 
+static struct figure time_if_known(const struct tally *tally, uint64_t ns)
+{
+	return tally->count > tally->untimed ? units_time(ns) : (struct figure){ "-" };
+}
+
 static void put_kernel_row(struct page *page, const struct model *model,
 			   const struct kernel_stats *kernel, const char *const *names,
 			   bool percentiles)
@@ -113,11 +118,12 @@ static void put_kernel_row(struct page *page, const struct model *model,
 	size_t start = page->text.length;
 
 	text_printf(&page->text, "%11s %9s %9s", units_count(tally->count).text,
-		    units_time(tally->total_ns).text,
-		    units_time(tally->total_ns / tally->count).text);
+		    time_if_known(tally, tally->total_ns).text,
+		    time_if_known(tally, tally_mean_ns(tally)).text);
 	if (percentiles)
-		text_printf(&page->text, " %9s",
-			    units_time(durations_percentile(&kernel->durations, 99)).text);
+		text_printf(
+			&page->text, " %9s",
+			time_if_known(tally, durations_percentile(&kernel->durations, 99)).text);
 	text_printf(&page->text, " %6s  ",
 		    units_share(tally->total_ns, model->figures.kernels.total_ns).text);
 	shorten_kernel(&page->text, table_key(&model->kernels, kernel), names,

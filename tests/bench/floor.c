@@ -14,10 +14,10 @@
 #define BUFFER_BYTES MIB
 #define SPARE_MAX 1024
 
-#define FUNCTIONS(X)                                                                \
-	X(ActivityRegisterCallbacks)                                                \
-	X(ActivityEnable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(Subscribe) \
-		X(EnableCallback)
+#define FUNCTIONS(X)                 \
+	X(ActivityRegisterCallbacks) \
+	X(ActivityEnable)            \
+	X(ActivityFlushAll) X(ActivityGetNextRecord) X(Subscribe) X(EnableCallback)
 #define MEMBER(name) __typeof__(cupti##name) *name;
 static struct {
 	FUNCTIONS(MEMBER)
@@ -96,11 +96,13 @@ EXPORT int InitializeInjection(void)
 
 	if (!locate_cupti("", 0, load, NULL))
 		abort();
-	if (getenv("FLOOR_LAUNCHES"))
+	if (getenv("FLOOR_RANGES"))
 		listen_to_launches();
 	api.ActivityRegisterCallbacks(lend, receive);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		api.ActivityEnable(kinds[i]);
+	if (getenv("FLOOR_RANGES"))
+		api.ActivityEnable(CUPTI_ACTIVITY_KIND_MARKER);
 	if (getenv("FLOOR_WHOLE_GRAPHS"))
 		api.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
 	atexit(finish);

@@ -20,7 +20,7 @@ VECTOR_ADD_KERNELS = 50
 LOOPS = {
     "tiny launches": ("launches", 100_000, {}),
     "tiny launches, 8 threads": ("threads", 100_000, {}),
-    "graph replay": ("graph", 150_000, {}),
+    "graph replay": ("graph", 500_000, {}),
     "graph replay, whole": ("graph", 500_000, {"whole_graphs": True}),
     "kernels of 100 us": ("gpu-bound", 3_000, {}),
     "2 ranges a launch": ("ranges", 50_000, {"has_ranges": True}),
@@ -55,6 +55,8 @@ def compare(label, program, tools, settings, round_count=None):
 def loops(settings):
     for label, (name, count, traits) in LOOPS.items():
         tools = rivals(settings, **traits)
+        if traits.get("has_ranges"):
+            tools.append(Tool("floor", ("without ranges",)))
         yield from compare(label, [WORKLOADS, name, str(count)], tools, settings)
 
 

@@ -109,6 +109,9 @@ def single_figures(runs):
             reading = median(ours, "report_s") / median(ours, "inflate_s")
             rows.append([workload, f"{speed:.2f} million kernels/s, {size:.1f} B/kernel"])
             rows.append(["report on that log, over zlib's inflate alone", f"{reading:.1f}"])
+        elif "floor without ranges" in tools:
+            slowdown = ratio(tools, "loop_s", "floor without ranges")
+            rows.append([f"{workload}, over a floor that ignores ranges", slowdown])
         elif workload == "SIGKILL":
             most = max(run["lost_ms"] for run in ours)
             lost = f"{with_spread(ours, 'lost_ms', 0)} ms, at most {most:.0f} in {len(ours)} runs"

@@ -32,8 +32,11 @@ class Tool:
         """The command and the extra environment."""
         if self.name == "floor":
             env = {"CUDA_INJECTION64_PATH": str(BUILD / "tests/libbench_floor.so")}
-            wishes = {"FLOOR_WHOLE_GRAPHS": self.whole_graphs, "FLOOR_LAUNCHES": self.has_ranges}
-            return program, env | {name: "1" for name, wanted in wishes.items() if wanted}
+            if self.whole_graphs:
+                env["FLOOR_WHOLE_GRAPHS"] = "1"
+            if self.has_ranges:
+                env |= {"FLOOR_RANGES": "1", "NVTX_INJECTION64_PATH": "libcupti.so"}
+            return program, env
         if self.name == "gputrace":
             graphs = f"--graphs={'whole' if self.whole_graphs else 'kernels'}"
             return [TRACE, "-o", folder / "out", graphs, *self.flags, "--", *program], {}

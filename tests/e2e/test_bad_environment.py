@@ -139,7 +139,7 @@ def test_no_usable_cupti(standin, env, cause, cure):
     "script, env, problem",
     [
         ("named dropped named dropped", {}, "2 records were dropped by CUPTI"),
-        ("named untimed", {}, "1 GPU operation was left without a valid time"),
+        ("named untimed", {}, "1 GPU operation was left without a time"),
         ("", {"STANDIN_DROP_COUNT_ERROR": "999"}, "unknown whether CUPTI dropped"),
         ("sleep 400 cupti standin_cupti_die launch 5", {}, "detached itself (no memory left)"),
     ],
@@ -148,7 +148,8 @@ def test_what_cupti_loses_is_said_and_never_averaged_in(standin, script, env, pr
     summary = standin.trace(f"start launch 4 sync {script} sync sleep 200", env=env).stderr
     report = standin.report()
     assert problem in report["problems"][0] and problem in flat(summary)
-    assert (report["totals"]["kernels"], report["totals"]["kernel_ns"]) == (4, 2800)
+    totals = report["totals"]
+    assert (totals["kernels"] - totals["untimed_kernels"], totals["kernel_ns"]) == (4, 2800)
 
 
 def test_cuda_that_fails_to_start(rig):

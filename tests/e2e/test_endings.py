@@ -70,8 +70,8 @@ def test_a_fault_costs_no_kernel_and_is_named(rig):
     for rig in repeats(rig):
         summary = rig.trace("start push step launch 1000 sync fault sync").stderr
         report = rig.report()
-        (tick,) = [kernel for kernel in report["kernels"] if kernel["name"] == TICK]
-        assert tick["count"] + tick["untimed"] == 1000 and not report["complete"]
+        assert kernel_counts(report) == {TICK: 1000, "trespass(int*)": 0}
+        assert not report["complete"] and "1,000 kernels" in summary
         named = 'GPU fault: illegal address in trespass(int*) on GPU 0, stream 7, in range "step" '
         assert named in flat(summary)
         assert rig.session().rows("untimed_kernel_batch")[-1]["fate"] != 0
@@ -83,6 +83,11 @@ def test_fault_safe_keeps_the_times_and_finds_the_kernel_among_many(rig):
         assert kernel_counts(rig.report())[TICK] == 1000
         assert "GPU fault: illegal address in trespass(int*) on GPU 0" in flat(summary)
         assert "or one of" not in flat(summary)
+
+
+def test_blocking_launches_imply_fault_safe(standin):
+    standin.trace("start launch 9 fault sync", env={"CUDA_LAUNCH_BLOCKING": "1"})
+    assert standin.report()["totals"]["kernel_ns"] == 9 * 700
 
 
 def test_a_fault_among_many_is_not_blamed_on_a_guess(standin):
@@ -100,7 +105,7 @@ def test_an_interrupted_hang_names_the_kernel(rig):
     assert "Still running: wait_for(long long) on GPU 0, stream" in summary
     assert 'in range "train > stall"' in summary and "3 GPU operations were not seen" in summary
     report = rig.report()
-    assert (report["totals"]["kernels"], report["totals"]["untimed_kernels"]) == (1000, 3)
+    assert (report["totals"]["kernels"], report["totals"]["unfinished_kernels"]) == (1000, 3)
     assert not report["complete"] and rig.session()
 
 
@@ -122,8 +127,8 @@ def test_records_do_not_pile_up_behind_an_endless_kernel(standin):
     script = "start stream 1 spin 60000 stream 2 launch 20000 await _exit 0"
     launcher, _ = standin.start_trace(script, "--details=0", env={"GPUTRACE_BACKLOG_BYTES": "4m"})
     wait_until(lambda: list(standin.output.glob("*/.tmp")))
-    wait_until(lambda: standin.report()["totals"]["untimed_kernels"])
-    standin.finish(launcher)
+    wait_until(lambda: standin.report()["totals"]["kernels"] == 20_001)
+    assert standin.report()["totals"]["untimed_kernels"] == 1
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,13 @@ def test_figures_are_exact(standin):
     assert process["devices"][0]["busy_ns"] == 2**53 + 1
 
 
+def test_kernels_without_a_time_are_counted_but_never_averaged(standin):
+    untimed = batch([[0, 1, 0], [0, 1, 1]], ["dt_ns", "kernel_id", "fate"], "untimed_kernel_batch")
+    write_session(standin.output, [batch([[0, 1, 7, 50, 1]]), untimed])
+    wanted = {"count": 2, "untimed": 1, "unfinished": 1, "mean_ns": 50, "p50_ns": 50}
+    assert standin.report()["kernels"][0].items() >= wanted.items()
+
+
 def test_unknown_records_columns_and_order_are_no_fault(standin):
     odd = batch([["x]", 5, 7, 1, 0, 1.5]], ["new", *reversed(COLUMNS[:4]), "newer"])
     write_session(standin.output, [{"type": "from_the_future", "a": [{}]}, json.dumps(odd)])

@@ -105,7 +105,7 @@ def test_problems_name_their_process(standin):
 @pytest.mark.parametrize(
     "starter",
     [
-        "mpirun --allow-run-as-root --oversubscribe -n 3",
+        "mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n 3",
         "torchrun --standalone --nproc-per-node=3 --no-python",
     ],
     ids=["mpirun", "torchrun"],

@@ -55,6 +55,7 @@ static void run(void (*kernel)(float *), int threads, int shared_bytes)
 	CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads,
 							    shared_bytes));
 	kernel<<<++launch_number, threads, shared_bytes>>>(nullptr);
+	CHECK(cudaGetLastError());
 	CHECK(cudaDeviceSynchronize());
 	printf("(%d,1,1) %d\n", launch_number, blocks);
 }
@@ -67,7 +68,7 @@ int main()
 		for (int shared_bytes : { 0, 7'000, 14'500, 60'000 })
 			run(light, threads, shared_bytes);
 		run(carved, threads, 10'000);
-		run(many_registers, threads > 256 ? 320 : threads, 0);
+		run(many_registers, threads > 256 ? 256 : threads, 0);
 		run(much_shared, threads, 0);
 	}
 }

@@ -1,0 +1,143 @@
+#include "tests/unit/unit.h"
+
+#include "common/format/busy.h"
+#include "inject/cuda/occupancy.h"
+#include "launcher/model/durations.h"
+#include "launcher/output/shorten.h"
+#include "launcher/output/units.h"
+
+/* Far more spans than are kept, out of order by up to a few thousand, against a painted line. */
+static void busy_time_counts_overlap_once(void **state)
+{
+	enum {
+		SPANS = 300000,
+		STEP = 20,
+		DISORDER = 40000,
+		LENGTH_MAX = 30
+	};
+	size_t size = (size_t)SPANS * STEP + DISORDER + LENGTH_MAX;
+	char *line = calloc(size, 1);
+	struct busy busy = { 0 };
+	uint64_t painted = 0;
+
+	for (uint64_t i = 0; i < SPANS; i++) {
+		uint64_t start = i * STEP + (i / 50000 % 2 ? unit_random(DISORDER) : 0);
+		uint64_t length = unit_random(LENGTH_MAX);
+
+		memset(line + start, 1, length);
+		busy_add(&busy, (int64_t)start, (int64_t)(start + length));
+	}
+	for (size_t i = 0; i < size; i++)
+		painted += (uint64_t)line[i];
+	assert_int_equal(busy_total_ns(&busy), painted);
+	assert_true(busy.capacity <= BUSY_KEPT_MAX);
+	busy_free(&busy);
+	free(line);
+}
+
+static void percentiles_keep_their_stated_error(void **state)
+{
+	for (uint64_t scale = 1; scale < UINT64_MAX / 1000000; scale *= 37) {
+		struct durations durations = { 0 };
+
+		for (uint64_t i = 0; i < 10000; i++)
+			durations_add(&durations, (i * 7919 % 10000 + 1) * scale);
+		assert_in_range(durations_percentile(&durations, 50), 4980 * scale, 5020 * scale);
+		assert_in_range(durations_percentile(&durations, 99), 9861 * scale, 9939 * scale);
+		durations_free(&durations);
+	}
+}
+
+static void units_keep_three_digits(void **state)
+{
+	assert_string_equal(units_count(1234567).text, "1,234,567");
+	assert_string_equal(units_time(999).text, "999 ns");
+	assert_string_equal(units_time(9996).text, "10.0 us");
+	assert_string_equal(units_time(999600).text, "1.00 ms");
+	assert_string_equal(units_bytes(12 * MIB).text, "12.0 MiB");
+	assert_string_equal(units_rate(2000, 100).text, "20.0 GB/s");
+	assert_string_equal(units_share(1, 0).text, "-");
+}
+
+static void assert_shortened(const char *name, const char *const *neighbours, const char *expected)
+{
+	struct text out = { 0 };
+
+	shorten_kernel(&out, name, neighbours, 30);
+	assert_string_equal(text_string(&out), expected);
+	text_free(&out);
+}
+
+static void long_names_keep_what_tells_them_apart(void **state)
+{
+	const char *const twins[] = {
+		"void at::native::vectorized_elementwise_kernel<4, at::native::AddFunctor<float> "
+		">(int)",
+		"void at::native::vectorized_elementwise_kernel<4, at::native::MulFunctor<float> "
+		">(int)",
+		NULL,
+	};
+
+	assert_shortened("blur(float*, int)", NULL, "blur(float*, int)");
+	assert_shortened("void a::(anonymous namespace)::f<b::c, 2>(void (*)(int))", NULL,
+			 "f<c,2>");
+	assert_shortened(twins[0], twins, "vectorized~AddFunctor<float>>");
+	assert_shortened(twins[1], twins, "vectorized~MulFunctor<float>>");
+	assert_shortened("\033[2J\xc2\x9b", NULL, "?[2J?");
+}
+
+/* The blocks are what cudaOccupancyMaxActiveBlocksPerMultiprocessor() gives on Hopper. */
+static void occupancy_names_its_limiter(void **state)
+{
+	static const struct device_info hopper = {
+		.compute_major = 9,
+		.sm_count = 132,
+		.warp_size = 32,
+		.threads_per_block = 1024,
+		.threads_per_sm = 2048,
+		.registers_per_block = 65536,
+		.registers_per_sm = 65536,
+		.shared_per_block_bytes = 49152,
+		.shared_per_sm_bytes = 233472,
+		.shared_opt_in_bytes = 232448,
+		.shared_reserved_bytes = 1024,
+	};
+	static const struct {
+		uint32_t threads, registers, shared_bytes;
+		int blocks, warps;
+		const char *limiter;
+	} cases[] = {
+		{ 256, 16, 0, 8, 64, "warps" },
+		{ 32, 16, 0, 32, 32, "blocks" },
+		{ 256, 128, 0, 2, 16, "registers" },
+		{ 96, 16, 60000, 3, 9, "shared_mem" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct kernel_shape shape = {
+			.block = { cases[i].threads, 1, 1 },
+			.registers = cases[i].registers,
+			.dynamic_shared_bytes = cases[i].shared_bytes,
+			.carveout_percent = -1,
+		};
+		struct occupancy occupancy = occupancy_compute(&hopper, &shape);
+
+		assert_int_equal(occupancy.active_blocks, cases[i].blocks);
+		assert_int_equal(occupancy.overall * 64, cases[i].warps);
+		assert_string_equal(occupancy.limiter, cases[i].limiter);
+		assert_string_equal(occupancy_compute(NULL, &shape).limiter, "unknown");
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(busy_time_counts_overlap_once),
+		cmocka_unit_test(percentiles_keep_their_stated_error),
+		cmocka_unit_test(units_keep_three_digits),
+		cmocka_unit_test(long_names_keep_what_tells_them_apart),
+		cmocka_unit_test(occupancy_names_its_limiter),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
