@@ -28,20 +28,31 @@ enum stage {
 	STAGE_DYING, /* finished, and a thread is about to die of its signal */
 };
 
-static const struct way {
+struct way {
 	enum writer_ending ending;
-	bool certain;
-} ways[] = {
-	[PRELOAD_EXIT] = { WRITER_EXIT, true },
-	[PRELOAD_SIGNAL] = { WRITER_SIGNAL, true },
-	[PRELOAD_LIKELY_SIGNAL] = { WRITER_SIGNAL, false },
-	[PRELOAD_EXEC] = { WRITER_EXEC, false },
-	[PRELOAD_EXEC_FAILED] = { WRITER_RUNNING, false },
+	enum drain drain;
+	enum writer_command command;
 };
+
+static const struct way shim_ways[] = {
+	[PRELOAD_EXIT] = { WRITER_EXIT, DRAIN_AT_DEATH, WRITER_FINISH },
+	[PRELOAD_SIGNAL] = { WRITER_SIGNAL, DRAIN_AT_DEATH, WRITER_FINISH },
+	[PRELOAD_LIKELY_SIGNAL] = { WRITER_SIGNAL, DRAIN_AND_GO_ON, WRITER_CHECKPOINT },
+	[PRELOAD_EXEC] = { WRITER_EXEC, DRAIN_AND_GO_ON, WRITER_CHECKPOINT },
+	[PRELOAD_EXEC_FAILED] = { .ending = WRITER_RUNNING },
+};
+
+/*
+ * CUPTI must be emptied before its own exit handlers run. The session stays open until the
+ * program's have run too, since they may still close ranges, or crash.
+ */
+static const struct way exit_begins = { WRITER_EXIT, DRAIN_AT_EXIT, WRITER_CATCH_UP };
 
 static _Atomic enum stage stage;
 static pid_t traced_pid;
 static int64_t exit_wait_ns;
+static int exit_status;
+static bool last_drain_failed;
 
 /* False if the session is finished already. */
 static bool take_turn(void)
@@ -69,20 +80,22 @@ static enum stage conclude(const struct way *way, int code)
 	writer_announce(way->ending, code);
 	if (way->ending == WRITER_RUNNING)
 		return STAGE_RECORDING;
-	if (way->certain)
+	if (way->drain != DRAIN_AND_GO_ON)
 		sampler_stop();
-	flushed = tracing_drain(by_signal ? MIN(exit_wait_ns, SIGNAL_WAIT_MAX_NS) : exit_wait_ns,
-				way->certain);
-	if (way->certain)
+	flushed = !last_drain_failed &&
+		  tracing_drain(by_signal ? MIN(exit_wait_ns, SIGNAL_WAIT_MAX_NS) : exit_wait_ns,
+				way->drain);
+	last_drain_failed = !flushed && way->drain != DRAIN_AND_GO_ON;
+	if (way->command == WRITER_FINISH)
 		journal_close();
 	writer_announce(way->ending, code);
-	writer_run(way->certain ? WRITER_FINISH : WRITER_CHECKPOINT, flushed);
-	if (!way->certain)
+	writer_run(way->command, flushed);
+	if (way->command != WRITER_FINISH)
 		return STAGE_RECORDING;
 	return by_signal ? STAGE_DYING : STAGE_FINISHED;
 }
 
-static void on_ending(enum preload_ending ending, int code)
+static void end(const struct way *way, int code)
 {
 	int saved_errno = errno;
 	sigset_t all, saved;
@@ -94,16 +107,27 @@ static void on_ending(enum preload_ending ending, int code)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
 	if (take_turn())
-		stage = conclude(&ways[ending], code);
+		stage = conclude(way, code);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	errno = saved_errno;
 }
 
-static void on_normal_exit(int status, void *unused)
+static void on_shim_ending(enum preload_ending ending, int code)
 {
-	on_ending(PRELOAD_EXIT, status);
+	end(&shim_ways[ending], code);
+}
+
+static void on_exit_begins(int status, void *unused)
+{
+	exit_status = status;
+	end(&exit_begins, status);
 	if (getpid() == traced_pid)
 		sampler_await_stop();
+}
+
+__attribute__((destructor)) static void on_exit_ends(void)
+{
+	end(&shim_ways[PRELOAD_EXIT], exit_status);
 }
 
 void ending_arm(const struct settings *settings)
@@ -113,7 +137,7 @@ void ending_arm(const struct settings *settings)
 	traced_pid = getpid();
 	exit_wait_ns = (int64_t)settings->exit_wait_ms * NS_PER_MS;
 	/* Registered after CUPTI's and the driver's handlers, so it runs while they still work. */
-	on_exit(on_normal_exit, NULL);
+	on_exit(on_exit_begins, NULL);
 	if (link)
-		link->arm(on_ending);
+		link->arm(on_shim_ending);
 }

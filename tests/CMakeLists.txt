@@ -22,16 +22,19 @@ target_compile_definitions(profiler_linked PRIVATE LINKED)
 target_link_libraries(profiler_linked PRIVATE standin_cupti13)
 test_library(profiler_dlsym . profiler_dlsym.so actor/profiler.c)
 
+test_library(actor_loaded . loaded.so actor/loaded.c)
+
 add_library(actor_steps OBJECT actor/actor.c actor/ranges.c actor/process.c actor/profiler_steps.c)
 target_link_libraries(actor_steps PUBLIC sanitisers cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE c_options)
 add_executable(actor_standin actor/gpu_standin.c)
 target_link_libraries(actor_standin PRIVATE actor_steps c_options standin_driver)
-set_target_properties(actor_standin PROPERTIES SKIP_BUILD_RPATH ON)
+set_target_properties(actor_standin PROPERTIES SKIP_BUILD_RPATH ON ENABLE_EXPORTS ON)
 
 if(CMAKE_CUDA_COMPILER_LOADED AND NOT GPUTRACE_SANITIZE)
   add_executable(actor_gpu actor/gpu_real.cu)
   target_link_libraries(actor_gpu PRIVATE actor_steps)
+  set_target_properties(actor_gpu PROPERTIES ENABLE_EXPORTS ON)
   add_executable(occupancy gpu/occupancy.cu)
   add_executable(bench_workloads bench/workloads.cu)
   target_link_libraries(bench_workloads PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})

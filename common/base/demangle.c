@@ -27,7 +27,7 @@ static void find_demangler(void)
 		 * for its own newer copy would get this one. A new namespace claims nothing, but
 		 * it has its own heap.
 		 */
-		library = dlmopen(LM_ID_NEWLM, CXX_LIBRARY, RTLD_LAZY);
+		library = dlmopen(LM_ID_NEWLM, CXX_LIBRARY, RTLD_NOW);
 		demangler.release = library ? dlsym(library, "free") : NULL;
 	}
 	if (demangler.release)

@@ -8,6 +8,12 @@
 #include "common/base/file.h"
 
 static _Atomic enum message_level shown_level = MESSAGE_NORMAL;
+static _Thread_local void (*diversion)(const struct text *line);
+
+void message_divert_this_thread(void (*print)(const struct text *line))
+{
+	diversion = print;
+}
 
 void message_set_level(enum message_level level)
 {
@@ -34,7 +40,10 @@ void message_at(enum message_level level, const char *format, ...)
 	text_put(&line, MESSAGE_PREFIX);
 	text_put_printable(&line, words);
 	text_put(&line, "\n");
-	file_write_all(STDERR_FILENO, line.data, line.length);
+	if (diversion)
+		diversion(&line);
+	else
+		file_write_all(STDERR_FILENO, line.data, line.length);
 	text_free(&line);
 	errno = saved_errno;
 }

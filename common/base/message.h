@@ -2,7 +2,7 @@
 #ifndef COMMON_BASE_MESSAGE_H
 #define COMMON_BASE_MESSAGE_H
 
-#include "common/base/util.h"
+#include "common/base/text.h"
 
 #define MESSAGE_PREFIX "[gputrace] "
 
@@ -14,6 +14,8 @@ enum message_level {
 
 void message_set_level(enum message_level level);
 bool message_shows(enum message_level level);
+/* For a thread that cannot reach stderr itself. */
+void message_divert_this_thread(void (*print)(const struct text *line));
 void message_at(enum message_level level, const char *format, ...) PRINTF_LIKE(2);
 
 #define message_error(...) message_at(MESSAGE_QUIET, __VA_ARGS__)

@@ -85,3 +85,11 @@ void process_describe_signal(struct text *out, int signal_number)
 	else
 		text_printf(out, "signal %d", signal_number);
 }
+
+void process_describe_wait(struct text *out, int wait_status)
+{
+	if (WIFSIGNALED(wait_status))
+		process_describe_signal(out, WTERMSIG(wait_status));
+	else
+		process_describe_exit(out, WEXITSTATUS(wait_status));
+}

@@ -24,5 +24,6 @@ enum process_state process_state(const struct process_identity *identity);
 /* Append "exit 3" and "signal SIGSEGV". */
 void process_describe_exit(struct text *out, int status);
 void process_describe_signal(struct text *out, int signal_number);
+void process_describe_wait(struct text *out, int wait_status);
 
 #endif

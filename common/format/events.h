@@ -102,7 +102,6 @@ struct gpu_sample {
 };
 
 struct system_sample {
-	int64_t host[HOST_COLUMN_COUNT];
 	int gpu_count;
 	struct gpu_sample gpus[DEVICE_COUNT_MAX];
 };

@@ -24,6 +24,9 @@ static const struct {
 	[LOSS_UNATTRIBUTED] = { "unattributed", "kernel",
 				"recorded too long after the launch to be given a range and "
 				"thread" },
+	[LOSS_LATE] = { "late", "launch call",
+			"made while the process was exiting, after CUPTI could last be asked for "
+			"records" },
 };
 
 bool outcome_note(struct outcome *outcome, const char *note)
@@ -64,6 +67,8 @@ void outcome_write(struct text *out, const struct outcome *outcome)
 	json_put_string(out, "gpu_fault", outcome->gpu_fault);
 	json_put_bool(out, "flushed", outcome->flushed);
 	json_put_int(out, "risk_ms", outcome->risk_ms);
+	json_put_bool(out, "held_up", outcome->held_up);
+	json_put_u64(out, "row_count", outcome->row_count);
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		json_put_u64(out, losses[loss].key, outcome->lost[loss]);
 	json_put_raw(out, "notes", "[");
@@ -101,6 +106,8 @@ bool outcome_read(struct outcome *outcome, const struct json_object *record)
 	json_copy(json_get(&object, "gpu_fault"), outcome->gpu_fault, sizeof(outcome->gpu_fault));
 	outcome->flushed = json_true(json_get(&object, "flushed"));
 	outcome->risk_ms = json_int(json_get(&object, "risk_ms"));
+	outcome->held_up = json_true(json_get(&object, "held_up"));
+	outcome->row_count = (uint64_t)json_int(json_get(&object, "row_count"));
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		outcome->lost[loss] = (uint64_t)json_int(json_get(&object, losses[loss].key));
 	json_for_each(walk, json_get(&object, "notes"))
@@ -123,6 +130,8 @@ static void explain_cut(struct text *out, const struct outcome *outcome, bool ru
 		text_printf(out, "up to its last %ld ms may be missing", (long)outcome->risk_ms);
 	else
 		text_put(out, "its last events may be missing");
+	if (outcome->held_up)
+		text_put(out, ", as is any work that was launched after a kernel that still ran");
 }
 
 void outcome_explain(const struct outcome *outcome, bool running,

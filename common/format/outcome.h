@@ -20,6 +20,7 @@ enum loss {
 	LOSS_UNTIMED,
 	LOSS_UNFINISHED,
 	LOSS_UNATTRIBUTED,
+	LOSS_LATE,
 	LOSS_COUNT,
 };
 
@@ -37,6 +38,9 @@ struct outcome {
 	char gpu_fault[64]; /* the error that killed the CUDA context */
 	bool flushed;	    /* everything that CUPTI had was collected at the ending */
 	int64_t risk_ms; /* the most that is missing when not @flushed; 0 when there is no bound */
+	bool held_up; /* work was waiting behind a running kernel, which that bound does not cover
+		       */
+	uint64_t row_count; /* of all batches written, so that a reader can tell if some are gone */
 	uint64_t lost[LOSS_COUNT];
 	size_t note_count;
 	char notes[OUTCOME_NOTES_MAX][OUTCOME_NOTE_SIZE]; /* other reasons why it is incomplete */

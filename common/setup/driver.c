@@ -29,34 +29,39 @@ static const struct {
 	ATTRIBUTE(111, shared_reserved_bytes),
 };
 
-int driver_version(void *driver)
+bool driver_bind(struct driver *driver, void *library)
 {
-	int (*get_version)(int *version) = driver ? dlsym(driver, "cuDriverGetVersion") : NULL;
-	int version;
+	struct driver found = { .library = library };
 
-	return get_version && get_version(&version) == 0 ? version : 0;
+	/* Under MIG, cuDeviceGetUuid names the whole GPU, which NVML samples; its _v2 does not. */
+	if (!library || !(found.get_version = dlsym(library, "cuDriverGetVersion")) ||
+	    !(found.get_count = dlsym(library, "cuDeviceGetCount")) ||
+	    !(found.get_name = dlsym(library, "cuDeviceGetName")) ||
+	    !(found.get_uuid = dlsym(library, "cuDeviceGetUuid")) ||
+	    !(found.get_attribute = dlsym(library, "cuDeviceGetAttribute")) ||
+	    !(found.set_context = dlsym(library, "cuCtxSetCurrent")) ||
+	    !(found.query_stream = dlsym(library, "cuStreamQuery")))
+		return false;
+	found.get_version(&found.version);
+	*driver = found;
+	return true;
 }
 
-int driver_attribute(void *driver, int device, int attribute)
+int driver_attribute(const struct driver *driver, int device, int attribute)
 {
-	int (*get)(int *value, int attribute, int device) = dlsym(driver, "cuDeviceGetAttribute");
 	int value;
 
-	return get && get(&value, attribute, device) == 0 ? value : -1;
+	return driver->get_attribute(&value, attribute, device) == 0 ? value : -1;
 }
 
-static void describe_device(void *driver, int device, struct device_info *info)
+static void describe_device(const struct driver *driver, int device, struct device_info *info)
 {
-	int (*get_name)(char *name, int size, int device) = dlsym(driver, "cuDeviceGetName");
-	/* Under MIG the first version names the whole GPU, which is what NVML can sample. */
-	int (*get_uuid)(uint8_t * uuid, int device) = dlsym(driver, "cuDeviceGetUuid");
 	char uuid[UUID_SIZE];
 	uint8_t bytes[16];
 
 	memset(info, 0, sizeof(*info));
-	if (get_name)
-		get_name(info->name, sizeof(info->name) - 1, device);
-	if (get_uuid && get_uuid(bytes, device) == 0) {
+	driver->get_name(info->name, sizeof(info->name) - 1, device);
+	if (driver->get_uuid(bytes, device) == 0) {
 		uuid_format(uuid, bytes);
 		snprintf(info->uuid, sizeof(info->uuid), "GPU-%s", uuid);
 	}
@@ -67,12 +72,11 @@ static void describe_device(void *driver, int device, struct device_info *info)
 	}
 }
 
-bool driver_list_devices(void *driver, struct device_list *list)
+bool driver_list_devices(const struct driver *driver, struct device_list *list)
 {
-	int (*get_count)(int *count) = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
 	int count;
 
-	if (!get_count || get_count(&count) != 0)
+	if (driver->get_count(&count) != 0)
 		return false;
 	list->count = MIN(count, DEVICE_COUNT_MAX);
 	for (int device = 0; device < list->count; device++)

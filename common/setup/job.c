@@ -44,10 +44,7 @@ int64_t job_rank(void)
 	return rank;
 }
 
-/*
- * torchrun's id is often "none" or a constant in a script, and its port a default, so they repeat
- * from job to job. On one node its agent, whose folder is in TORCHELASTIC_ERROR_FILE, does not.
- */
+/* torchrun's agent has a folder of its own, which holds TORCHELASTIC_ERROR_FILE. */
 static void add_torchrun_agent(struct text *seed)
 {
 	const char *error_file = getenv("TORCHELASTIC_ERROR_FILE");
@@ -77,16 +74,28 @@ static bool describe_step(struct text *seed, const struct job_launcher *launcher
 	return true;
 }
 
+/* Its id is often "none" or a constant in a script, and its port a default. */
+static bool torchrun_may_repeat(bool in_outer_step)
+{
+	const char *id = getenv("TORCHELASTIC_RUN_ID");
+
+	if (!id)
+		return false;
+	return read_number("LOCAL_WORLD_SIZE") == read_number("WORLD_SIZE") ||
+	       (strcmp(id, "none") == 0 && !in_outer_step);
+}
+
 bool job_run_id(char run_id[RUN_ID_SIZE])
 {
 	struct text seed = { 0 };
 	bool shared = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
+	for (size_t i = 1; i < ARRAY_SIZE(launchers); i++)
 		shared |= describe_step(&seed, &launchers[i]);
-	if (getenv("TORCHELASTIC_RUN_ID") &&
-	    read_number("LOCAL_WORLD_SIZE") == read_number("WORLD_SIZE"))
+	/* Better a run for each node than two jobs in one run. */
+	if (torchrun_may_repeat(shared))
 		add_torchrun_agent(&seed);
+	shared |= describe_step(&seed, &launchers[0]);
 	if (shared)
 		uuid_derive(run_id, text_string(&seed));
 	else

@@ -1,33 +1,50 @@
 #include "inject/cuda/devices.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <stdatomic.h>
 
-#include "common/setup/driver.h"
+#include "common/base/clock.h"
+#include "inject/host/thread.h"
 
-static void *_Atomic driver;
+#define POLL_SHORTEST_NS NS_PER_MS
+#define POLL_LONGEST_NS NS_PER_S
+#define AWAIT_POLLS 50
+
+static struct driver driver;
+static struct device_list list;
+static atomic_bool known;
+
+/* The driver tells nothing until cuInit() returns, and that may have failed for good. */
+static void await_devices(void)
+{
+	int64_t start_ns = clock_mono_ns();
+
+	while (!driver_list_devices(&driver, &list))
+		clock_sleep_ns(MIN(MAX((clock_mono_ns() - start_ns) / 32, POLL_SHORTEST_NS),
+				   POLL_LONGEST_NS));
+	known = true;
+}
 
 void devices_attach(void)
 {
-	driver = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+	if (driver_bind(&driver, dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD)))
+		thread_start("gputrace-device", await_devices);
 }
 
-void *devices_driver(void)
+const struct driver *devices_driver(void)
 {
-	return driver;
+	return &driver;
 }
 
 const struct device_list *devices_list(void)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static struct device_list list;
-	static atomic_bool known;
-
-	if (!known) {
-		pthread_mutex_lock(&lock);
-		known = known || driver_list_devices(driver, &list);
-		pthread_mutex_unlock(&lock);
-	}
 	return known ? &list : NULL;
+}
+
+const struct device_list *devices_await_list(void)
+{
+	static int waits_left = AWAIT_POLLS;
+
+	for (; !known && driver.library && waits_left; waits_left--)
+		clock_sleep_ns(POLL_SHORTEST_NS);
+	return devices_list();
 }

@@ -2,12 +2,14 @@
 #ifndef INJECT_CUDA_DEVICES_H
 #define INJECT_CUDA_DEVICES_H
 
-#include "common/format/events.h"
+#include "common/setup/driver.h"
 
 /* Finds the driver that the program has loaded. Call it from inside the driver's own call. */
 void devices_attach(void);
-void *devices_driver(void);
-/* NULL until the program's cuInit() has returned; after that the list does not change. */
+const struct driver *devices_driver(void);
+/* NULL until just after the program's cuInit() has returned; then the list does not change. */
 const struct device_list *devices_list(void);
+/* For the writer, which can be a moment ahead of the list. All its calls together wait briefly. */
+const struct device_list *devices_await_list(void);
 
 #endif

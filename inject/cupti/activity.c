@@ -4,6 +4,8 @@
 #include "inject/cupti/gateway.h"
 #include "inject/cupti/records.h"
 #include "inject/writer/device_work.h"
+#include "inject/writer/log.h"
+#include "inject/writer/writer.h"
 
 /* Not an --events kind: set when --graphs=whole is. */
 #define EVENT_WHOLE_GRAPH (EVENT_API << 1)
@@ -17,12 +19,30 @@
 				       .graph = (record)->graphId },           \
 		    (record)->contextId, doomed)
 
+/* More than a forced flush of running work leaves. */
+#define LEAK_UNTIMED_COUNT 10000
+
 static unsigned wanted_events;
+
+static void watch_for_leak(const struct gpu_span *span)
+{
+	static unsigned untimed_in_a_row;
+
+	if (!span->graph || untimed_in_a_row == LEAK_UNTIMED_COUNT)
+		return;
+	untimed_in_a_row = span->end_ns ? 0 : untimed_in_a_row + 1;
+	if (untimed_in_a_row == LEAK_UNTIMED_COUNT)
+		writer_report("CUPTI has stopped timing graphs, as it does when its GPU memory "
+			      "runs out; before version 13.3 it can leak on graphs with copy or "
+			      "fill nodes, so use a later one or --graphs=whole");
+}
 
 static struct gpu_span finish_span(struct gpu_span span, uint32_t context, bool doomed)
 {
 	if (doomed && !span.end_ns)
 		span.fate = faults_fate(context, span.stream, span.correlation);
+	else
+		watch_for_leak(&span);
 	return span;
 }
 
@@ -139,12 +159,17 @@ static const struct kind *wanted_kind(const CUpti_Activity *record)
 
 void activity_unpack(uint8_t *records, size_t size, bool doomed)
 {
-	for (struct record_walk walk = records_walk(records, size); records_next(&walk);) {
+	struct record_walk walk = records_walk(records, size);
+
+	while (records_next(&walk)) {
 		const struct kind *kind = wanted_kind(walk.record);
 
 		if (kind)
 			kind->take(walk.record, doomed);
 	}
+	if (walk.broken)
+		log_note("CUPTI delivered a record that cannot be read, and those after it in its "
+			 "buffer are lost");
 }
 
 uint64_t activity_count(uint8_t *records, size_t size)

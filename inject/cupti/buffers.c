@@ -120,7 +120,7 @@ static void pass_on(struct buffer *buffer)
 	size_t size = buffer->used - buffer->passed_on;
 	uint64_t backlog_max_bytes = pool.backlog_max_bytes;
 
-	guest_records_offer(records, size);
+	guest_records_offer(records, size, buffer->number);
 	if (size && pool.backlog_bytes < backlog_max_bytes) {
 		pool.backlog_bytes += weight_of(buffer);
 		buffer->parcel.unpack = unpack;
@@ -264,6 +264,7 @@ static void salvage(struct buffer *held)
 	held->passed_on += size;
 	held->passed_on_hash = hash_bytes(held->bytes, held->passed_on, 1);
 	copy->used = size;
+	copy->number = held->number;
 	pass_on(copy);
 }
 

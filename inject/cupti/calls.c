@@ -7,6 +7,7 @@
 #include "inject/cupti/gateway.h"
 #include "inject/host/journal.h"
 #include "inject/nvtx/hooks.h"
+#include "inject/writer/writer.h"
 
 #define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_##name
 /* CUDA 13's runtime calls this one, which older headers do not name. */
@@ -41,6 +42,7 @@ static const struct role {
 };
 
 static const struct settings *settings;
+static atomic_bool too_late;
 
 /* The call that the thread is in. A runtime call holds driver calls, so each API has its own. */
 static _Thread_local struct {
@@ -69,6 +71,8 @@ static void note_launch(const CUpti_CallbackData *call)
 
 	if (note)
 		journal_commit(note);
+	if (too_late)
+		writer_count_loss(LOSS_LATE, 1);
 }
 
 static uint32_t stream_of(const struct role *role, const CUpti_CallbackData *call)
@@ -176,6 +180,12 @@ static void watch_launches(void)
 			gateway_enable_callback(CLIENT_TRACER, true, CUPTI_CB_DOMAIN_DRIVER_API,
 						id);
 	}
+}
+
+void calls_count_as_late(void)
+{
+	too_late = settings->events & EVENT_KERNEL;
+	watch_launches();
 }
 
 void calls_start(const struct settings *chosen)

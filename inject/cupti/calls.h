@@ -8,5 +8,7 @@
 #include "common/setup/settings.h"
 
 void calls_start(const struct settings *settings);
+/* The last records have been collected, so from now on each launch is a loss. */
+void calls_count_as_late(void);
 
 #endif

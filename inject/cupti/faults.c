@@ -1,7 +1,5 @@
 #include "inject/cupti/faults.h"
 
-#include <dlfcn.h>
-
 #include "inject/cuda/devices.h"
 #include "inject/cupti/gateway.h"
 #include "inject/writer/writer.h"
@@ -77,18 +75,15 @@ enum gpu_fate faults_fate(uint32_t context, uint32_t stream, uint32_t correlatio
 
 static void probe_contexts(void)
 {
-	void *driver = devices_driver();
-	CUresult (*set_current)(CUcontext context) =
-		driver ? dlsym(driver, "cuCtxSetCurrent") : NULL;
-	CUresult (*query)(CUstream stream) = driver ? dlsym(driver, "cuStreamQuery") : NULL;
+	const struct driver *driver = devices_driver();
 
-	for (size_t i = 0; set_current && query && i < CONTEXTS_MAX; i++) {
+	for (size_t i = 0; driver->library && i < CONTEXTS_MAX; i++) {
 		CUcontext context = faults.contexts[i];
 
-		if (!context || set_current(context) != CUDA_SUCCESS)
+		if (!context || driver->set_context(context) != CUDA_SUCCESS)
 			continue;
-		note_result(query(NULL));
-		set_current(NULL);
+		note_result((CUresult)driver->query_stream(NULL));
+		driver->set_context(NULL);
 	}
 	faults.probing = false;
 }

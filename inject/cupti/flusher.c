@@ -4,6 +4,7 @@
 #include "inject/cupti/buffers.h"
 #include "inject/cupti/faults.h"
 #include "inject/cupti/gateway.h"
+#include "inject/cupti/guest_records.h"
 #include "inject/host/thread.h"
 #include "inject/writer/writer.h"
 
@@ -25,7 +26,7 @@ static struct {
 	void (*on_takeover)(void);
 	atomic_bool salvages;
 	atomic_bool running;
-	atomic_bool drain_is_last;
+	_Atomic enum drain drain;
 	_Atomic int64_t drain_wait_ns;
 	_Atomic size_t guest_drops;
 	atomic_bool drops_unknown;
@@ -139,7 +140,7 @@ static void look_for_takeover(void)
 {
 	uint64_t lent_count = buffers_lent_count();
 
-	if (!flusher.on_takeover || !faults_any_context() ||
+	if (guest_records_in_use() || faults_seen() || !faults_any_context() ||
 	    (buffers_held_bytes() && !library_buffers_per_thread()))
 		return;
 	if (cupti.ActivityEnableAndDump(CUPTI_ACTIVITY_KIND_CONTEXT) != CUPTI_SUCCESS)
@@ -160,8 +161,9 @@ static bool is_piling_up(void)
 		flusher.lent_before_stall = buffers_lent_count();
 		flusher.stall_mono_ns = now_ns;
 	}
+	/* Half, so that the writer can take all that a forced flush brings. */
 	return now_ns - flusher.stall_mono_ns > PILE_UP_AFTER_NS &&
-	       buffers_held_bytes() > flusher.settings->backlog_max_bytes;
+	       buffers_held_bytes() > flusher.settings->backlog_max_bytes / 2;
 }
 
 static void tick(void)
@@ -173,6 +175,7 @@ static void tick(void)
 	salvage_before(flusher.lent_at_last_tick);
 	if (is_piling_up() || (faults_seen() && buffers_held_before(lent_count)))
 		flush_by_force(faults_seen());
+	writer_note_held_up(buffers_held_before(flusher.lent_at_last_tick));
 	writer_sync_soon();
 	flusher.quiet_ticks = lent_count == flusher.lent_at_last_tick ? flusher.quiet_ticks + 1 : 0;
 	if (flusher.quiet_ticks == QUIET_TICKS)
@@ -180,14 +183,13 @@ static void tick(void)
 	flusher.lent_at_last_tick = lent_count;
 }
 
-static void drain(void)
+static void run_drain(void)
 {
-	look_for_takeover();
-	if (!flusher.running)
-		return;
 	await_queued_work(flusher.drain_wait_ns, true);
 	flush_by_force(true);
-	if (flusher.drain_is_last)
+	if (flusher.drain == DRAIN_AT_EXIT)
+		look_for_takeover();
+	if (flusher.drain != DRAIN_AND_GO_ON)
 		flusher_stop();
 }
 
@@ -200,7 +202,7 @@ static void flusher_main(void)
 
 		if (bell_count(&flusher.drains_asked) != bell_count(&flusher.drains_done)) {
 			if (flusher.running)
-				drain();
+				run_drain();
 			bell_ring(&flusher.drains_done);
 		} else if (!flusher.running) {
 			bell_wait(&flusher.work, seen, INT64_MAX);
@@ -229,12 +231,12 @@ void flusher_stop(void)
 	flusher.running = false;
 }
 
-bool flusher_drain(int64_t wait_ns, bool last)
+bool flusher_drain(int64_t wait_ns, enum drain drain)
 {
 	if (!flusher.running)
 		return true;
 	flusher.drain_wait_ns = wait_ns;
-	flusher.drain_is_last = last;
+	flusher.drain = drain;
 	bell_ring(&flusher.drains_asked);
 	bell_ring(&flusher.work);
 	return bell_await(&flusher.drains_done, bell_count(&flusher.drains_asked),

@@ -7,9 +7,15 @@
 
 #include "common/setup/settings.h"
 
+enum drain {
+	DRAIN_AND_GO_ON,
+	DRAIN_AT_DEATH, /* the last one; the dying thread may be anywhere, inside CUPTI too */
+	DRAIN_AT_EXIT,	/* the last one, from exit() */
+};
+
 /* The most that a sudden death can lose with this CUPTI, or 0 when there is no bound. */
 int64_t flusher_risk_ms(const struct settings *settings);
-/* @on_takeover is called if another client replaces our buffer callbacks; NULL: do not look. */
+/* @on_takeover is called if another client replaces our buffer callbacks. */
 bool flusher_start(const struct settings *settings, void (*on_takeover)(void));
 /* Ends the regular flushes. */
 void flusher_stop(void);
@@ -17,9 +23,9 @@ void flusher_stop(void);
 /*
  * Has the thread give queued work @wait_ns to finish and then take everything from CUPTI. Safe in
  * a signal handler, for one caller at a time. False if the thread did not get through in time.
- * After the @last one, it makes no more calls to CUPTI.
+ * After the last one, it makes no more calls to CUPTI.
  */
-bool flusher_drain(int64_t wait_ns, bool last);
+bool flusher_drain(int64_t wait_ns, enum drain drain);
 
 /* Flushes on the caller's thread. With @forced it first gives running work a while to finish. */
 void flusher_flush_for_guest(bool forced);

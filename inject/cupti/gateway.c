@@ -213,13 +213,11 @@ void gateway_disable_callbacks(enum client client)
 	}
 }
 
-void gateway_give_up(bool detach)
+void gateway_give_up(void)
 {
 	pthread_mutex_lock(&gateway.lock);
 	if (gateway.subscriber)
 		cupti.Unsubscribe(gateway.subscriber);
-	if (detach)
-		cupti.Finalize();
 	gateway.subscriber = NULL;
 	gateway.given_up = true;
 	pthread_mutex_unlock(&gateway.lock);

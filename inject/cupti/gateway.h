@@ -43,6 +43,6 @@ bool gateway_in_guest_callback(void);
 void gateway_disable_kinds(enum client client);
 void gateway_disable_callbacks(enum client client);
 /* Leaves CUPTI to a client that cannot share it, for good. Nothing may be asked of it after. */
-void gateway_give_up(bool detach);
+void gateway_give_up(void);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "inject/cupti/buffers.h"
 #include "inject/cupti/flusher.h"
 #include "inject/cupti/gateway.h"
 #include "inject/cupti/guest_records.h"
@@ -15,11 +14,6 @@ static atomic_bool subscribed;
 static bool is_subscriber(CUpti_SubscriberHandle handle)
 {
 	return subscribed && handle == (CUpti_SubscriberHandle)&subscribed;
-}
-
-bool guest_is_active(void)
-{
-	return subscribed || guest_records_in_use();
 }
 
 static CUptiResult guest_Subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
@@ -108,12 +102,17 @@ static bool is_served_by_ours(CUpti_ActivityKind kind)
 	       gateway_kind_enabled(CLIENT_TRACER, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
+static bool is_shared(CUpti_ActivityKind kind)
+{
+	return gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind);
+}
+
 static CUptiResult guest_ActivityEnable(CUpti_ActivityKind kind)
 {
 	CUptiResult result = CUPTI_SUCCESS;
 
 	/* What ran before the guest asked is ours alone. */
-	if (gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind))
+	if (is_shared(kind))
 		flusher_flush_for_guest(false);
 	if (!is_served_by_ours(kind))
 		result = gateway_enable_kind(CLIENT_GUEST, kind);
@@ -124,6 +123,9 @@ static CUptiResult guest_ActivityEnable(CUpti_ActivityKind kind)
 
 static CUptiResult guest_ActivityDisable(CUpti_ActivityKind kind)
 {
+	/* So that what is launched from now on goes to a buffer that is ours alone. */
+	if (is_shared(kind))
+		flusher_flush_for_guest(false);
 	guest_records_want(kind, false);
 	return is_served_by_ours(kind) ? CUPTI_SUCCESS : gateway_disable_kind(CLIENT_GUEST, kind);
 }
@@ -131,25 +133,22 @@ static CUptiResult guest_ActivityDisable(CUpti_ActivityKind kind)
 /* One context's share of a kind that we record cannot be switched apart from the rest. */
 static CUptiResult guest_ActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)
 {
-	if (gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind))
+	if (is_shared(kind))
 		return guest_ActivityEnable(kind);
 	return cupti.ActivityEnableContext(context, kind);
 }
 
 static CUptiResult guest_ActivityDisableContext(CUcontext context, CUpti_ActivityKind kind)
 {
-	if (gateway_kind_enabled(CLIENT_TRACER, kind) || is_served_by_ours(kind))
+	if (is_shared(kind))
 		return guest_ActivityDisable(kind);
 	return cupti.ActivityDisableContext(context, kind);
 }
 
 static CUptiResult guest_ActivityFlushAll(uint32_t flags)
 {
-	bool forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
-	uint64_t lent_count = buffers_lent_count();
-
-	flusher_flush_for_guest(forced);
-	guest_records_hand_over(forced || !buffers_held_before(lent_count));
+	flusher_flush_for_guest(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+	guest_records_hand_over();
 	return CUPTI_SUCCESS;
 }
 
@@ -165,6 +164,12 @@ static CUptiResult guest_ActivityGetNumDroppedRecords(CUcontext context, uint32_
 		return CUPTI_ERROR_INVALID_PARAMETER;
 	*dropped = flusher_take_guest_drops();
 	return CUPTI_SUCCESS;
+}
+
+/* Another copy of CUPTI would step through our records by its own sizes. */
+static CUptiResult guest_ActivityGetNextRecord(uint8_t *bytes, size_t size, CUpti_Activity **record)
+{
+	return cupti.ActivityGetNextRecord(bytes, size, record);
 }
 
 static CUptiResult guest_ActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size,

@@ -5,10 +5,7 @@
 #ifndef INJECT_CUPTI_GUEST_H
 #define INJECT_CUPTI_GUEST_H
 
-#include <stdbool.h>
-
 /* The stand-in for the function called @name, or NULL. */
 void *guest_stand_in(const char *name);
-bool guest_is_active(void);
 
 #endif

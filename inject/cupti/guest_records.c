@@ -4,17 +4,14 @@
 #include <stdatomic.h>
 
 #include "common/base/clock.h"
+#include "inject/cupti/buffers.h"
 #include "inject/cupti/gateway.h"
 #include "inject/cupti/records.h"
 
 #define ANCHOR_EVERY_NS (10 * NS_PER_S)
 #define CLOCK_PAIR_TRIES 5
 
-enum interest {
-	INTEREST_NONE,
-	INTEREST_ENABLED,
-	INTEREST_UNTIL_FLUSH, /* disabled, but records made before that are still owed */
-};
+#define STILL_WANTED UINT64_MAX
 
 struct clock_pair {
 	int64_t epoch_ns;
@@ -27,7 +24,8 @@ static struct {
 	pthread_mutex_t lock;
 	_Atomic CUpti_BuffersCallbackRequestFunc request;
 	CUpti_BuffersCallbackCompleteFunc complete;
-	enum interest interests[GATEWAY_KINDS_MAX];
+	/* For each kind, the guest gets what is in our buffers with numbers below this. */
+	uint64_t wanted_before[GATEWAY_KINDS_MAX];
 	struct guest_buffer {
 		uint8_t *bytes;
 		size_t size;
@@ -123,23 +121,23 @@ void guest_records_want(CUpti_ActivityKind kind, bool wanted)
 		return;
 	pthread_mutex_lock(&guest.lock);
 	if (wanted) {
-		guest.interests[kind] = INTEREST_ENABLED;
+		guest.wanted_before[kind] = STILL_WANTED;
 		/* Kineto skips its last flush unless CUPTI holds one of its buffers. */
 		borrow_buffer();
-	} else if (guest.interests[kind] == INTEREST_ENABLED) {
-		guest.interests[kind] = INTEREST_UNTIL_FLUSH;
+	} else if (guest.wanted_before[kind] == STILL_WANTED) {
+		guest.wanted_before[kind] = buffers_lent_count();
 	}
 	pthread_mutex_unlock(&guest.lock);
 }
 
 /* The kind under which the guest gets a record of @kind, or INVALID if it does not. */
-static CUpti_ActivityKind kind_for_guest(CUpti_ActivityKind kind)
+static CUpti_ActivityKind kind_for_guest(CUpti_ActivityKind kind, uint64_t buffer_number)
 {
 	/* It has other ways to ask for a kind, such as for single calls; if not we, then it did. */
-	if (!gateway_kind_enabled(CLIENT_TRACER, kind) || guest.interests[kind])
+	if (!gateway_kind_enabled(CLIENT_TRACER, kind) || buffer_number < guest.wanted_before[kind])
 		return kind;
 	if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
-	    guest.interests[CUPTI_ACTIVITY_KIND_KERNEL])
+	    buffer_number < guest.wanted_before[CUPTI_ACTIVITY_KIND_KERNEL])
 		return CUPTI_ACTIVITY_KIND_KERNEL;
 	return CUPTI_ACTIVITY_KIND_INVALID;
 }
@@ -170,7 +168,7 @@ static void copy_record(const struct record_walk *walk, CUpti_ActivityKind kind)
 	guest.buffer.record_count++;
 }
 
-void guest_records_offer(uint8_t *records, size_t size)
+void guest_records_offer(uint8_t *records, size_t size, uint64_t buffer_number)
 {
 	bool clock_followed = false;
 
@@ -178,7 +176,7 @@ void guest_records_offer(uint8_t *records, size_t size)
 		return;
 	pthread_mutex_lock(&guest.lock);
 	for (struct record_walk walk = records_walk(records, size); records_next(&walk);) {
-		CUpti_ActivityKind kind = kind_for_guest(walk.record->kind);
+		CUpti_ActivityKind kind = kind_for_guest(walk.record->kind, buffer_number);
 
 		if (kind == CUPTI_ACTIVITY_KIND_INVALID)
 			continue;
@@ -190,17 +188,14 @@ void guest_records_offer(uint8_t *records, size_t size)
 	pthread_mutex_unlock(&guest.lock);
 }
 
-void guest_records_hand_over(bool last_owed)
+void guest_records_hand_over(void)
 {
 	bool still_enabled = false;
 
 	pthread_mutex_lock(&guest.lock);
 	return_buffer();
-	for (size_t kind = 0; kind < GATEWAY_KINDS_MAX; kind++) {
-		if (last_owed && guest.interests[kind] == INTEREST_UNTIL_FLUSH)
-			guest.interests[kind] = INTEREST_NONE;
-		still_enabled |= guest.interests[kind] != INTEREST_NONE;
-	}
+	for (size_t kind = 0; kind < GATEWAY_KINDS_MAX; kind++)
+		still_enabled |= guest.wanted_before[kind] == STILL_WANTED;
 	if (still_enabled)
 		borrow_buffer();
 	pthread_mutex_unlock(&guest.lock);
@@ -210,7 +205,7 @@ void guest_records_reset(void)
 {
 	pthread_mutex_lock(&guest.lock);
 	return_buffer();
-	memset(guest.interests, 0, sizeof(guest.interests));
+	memset(guest.wanted_before, 0, sizeof(guest.wanted_before));
 	guest.request = NULL;
 	guest.clock = NULL;
 	pthread_mutex_unlock(&guest.lock);

@@ -10,13 +10,12 @@ void guest_records_set_clock(CUpti_TimestampCallbackFunc clock);
 /* The guest's clock, or NULL when it uses CUPTI's. */
 CUpti_TimestampCallbackFunc guest_records_clock(void);
 
-/* The guest wants records of @kind, or no longer does once it has flushed. */
+/* The guest wants records of @kind, or only those of work that is launched already. */
 void guest_records_want(CUpti_ActivityKind kind, bool wanted);
 /* Every record passes through here once. */
-void guest_records_offer(uint8_t *records, size_t size);
-/* Gives the guest its buffer back after a flush. @last_owed: disabled kinds have no more to come.
- */
-void guest_records_hand_over(bool last_owed);
+void guest_records_offer(uint8_t *records, size_t size, uint64_t buffer_number);
+/* Gives the guest its buffer back after a flush. */
+void guest_records_hand_over(void);
 /* The guest's cuptiFinalize(): forgets all of the above. */
 void guest_records_reset(void);
 bool guest_records_in_use(void);

@@ -62,13 +62,27 @@ bool library_load(const char *chosen_path, int driver_version)
 	return adopted || locate_cupti(chosen_path, driver_version, try_candidate, NULL);
 }
 
-bool library_owns(const char *name, void *function)
+static void *library_of(const void *function, const char **path)
 {
 	Dl_info home;
 
-	if (!adopted && dladdr(function, &home))
-		adopt(dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD), home.dli_fname);
-	return adopted && find_real(adopted, name) == function;
+	*path = dladdr(function, &home) ? home.dli_fname : "";
+	return dlopen(*path, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void *library_counterpart(const char *name, void *function)
+{
+	struct cupti_library other;
+	const char *path;
+	void *library = library_of(function, &path);
+
+	if (!adopted && !adopt(library, path))
+		return NULL;
+	/* Records only grow, so a client of an older copy can read ours, but not one of a newer. */
+	if (library != adopted &&
+	    (!library || !find_functions(&other, library) || other.version > cupti.version))
+		return NULL;
+	return find_real(adopted, name);
 }
 
 const char *library_result_name(CUptiResult result)

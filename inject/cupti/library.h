@@ -6,15 +6,17 @@
 
 #include "common/base/util.h"
 
-#define CUPTI_FUNCTIONS(X)                                                                         \
-	X(GetVersion)                                                                              \
-	X(GetResultString)                                                                         \
-	X(GetTimestamp)                                                                            \
-	X(GetStreamIdEx) X(Finalize) X(Subscribe) X(Unsubscribe) X(EnableCallback) X(EnableDomain) \
-		X(ActivityRegisterCallbacks) X(ActivitySetAttribute) X(ActivityEnable)             \
-			X(ActivityEnableAndDump) X(ActivityDisable) X(ActivityEnableContext)       \
-				X(ActivityDisableContext) X(ActivityFlushAll)                      \
-					X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+#define CUPTI_FUNCTIONS(X)                                                                     \
+	X(GetVersion)                                                                          \
+	X(GetResultString)                                                                     \
+	X(GetTimestamp)                                                                        \
+	X(GetStreamIdEx)                                                                       \
+	X(Subscribe)                                                                           \
+	X(Unsubscribe)                                                                         \
+	X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) X(ActivitySetAttribute) \
+		X(ActivityEnable) X(ActivityEnableAndDump) X(ActivityDisable)                  \
+			X(ActivityEnableContext) X(ActivityDisableContext) X(ActivityFlushAll) \
+				X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
 struct cupti_library {
@@ -26,13 +28,16 @@ struct cupti_library {
 };
 #undef CUPTI_MEMBER
 
-/* Good once library_load() or library_owns() has returned true; it never changes after that. */
+/* Good once library_load() or library_counterpart() has succeeded; it never changes after that. */
 extern struct cupti_library cupti;
 
 /* Uses the copy that is loaded already, or finds one that suits the driver. */
 bool library_load(const char *chosen_path, int driver_version);
-/* Whether @function, called @name, is our copy's. If we have none yet, its library becomes ours. */
-bool library_owns(const char *name, void *function);
+/*
+ * Our copy's version of @function, which is called @name and is in some CUPTI of the program's.
+ * If we have no copy yet, that one becomes ours. NULL if ours cannot stand in for it.
+ */
+void *library_counterpart(const char *name, void *function);
 const char *library_result_name(CUptiResult result);
 /* Switches on an attribute that is a flag. */
 bool library_set_flag(CUpti_ActivityAttribute attribute);

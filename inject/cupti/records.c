@@ -35,12 +35,14 @@ static const uint16_t time_offsets[][TIMES_MAX] = {
 	[CUPTI_ACTIVITY_KIND_ENVIRONMENT] = { AT(Environment, timestamp) },
 };
 
-static CUpti_Activity *step(const struct record_walk *walk, CUpti_Activity *record)
+static CUpti_Activity *step(struct record_walk *walk, CUpti_Activity *record)
 {
-	return walk->size && cupti.ActivityGetNextRecord(walk->bytes, walk->size, &record) ==
-				       CUPTI_SUCCESS
-		       ? record
-		       : NULL;
+	CUptiResult result = walk->size
+				     ? cupti.ActivityGetNextRecord(walk->bytes, walk->size, &record)
+				     : CUPTI_ERROR_MAX_LIMIT_REACHED;
+
+	walk->broken = result != CUPTI_SUCCESS && result != CUPTI_ERROR_MAX_LIMIT_REACHED;
+	return result == CUPTI_SUCCESS ? record : NULL;
 }
 
 struct record_walk records_walk(uint8_t *bytes, size_t size)

@@ -13,6 +13,7 @@ struct record_walk {
 	CUpti_Activity *record;
 	size_t record_size; /* for the last record of a buffer, all that is left of it */
 	CUpti_Activity *ahead;
+	bool broken; /* it ended at something that is no record */
 };
 
 struct record_walk records_walk(uint8_t *bytes, size_t size);

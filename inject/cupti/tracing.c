@@ -1,7 +1,6 @@
 #include "inject/cupti/tracing.h"
 
-#include "common/base/clock.h"
-#include "common/setup/driver.h"
+#include "common/base/message.h"
 #include "common/setup/locate.h"
 #include "inject/cuda/devices.h"
 #include "inject/cupti/activity.h"
@@ -11,10 +10,8 @@
 #include "inject/cupti/flusher.h"
 #include "inject/cupti/gateway.h"
 #include "inject/cupti/guest.h"
-#include "inject/preload/link.h"
 #include "inject/writer/writer.h"
 
-#define YIELD_WAIT_NS (2 * NS_PER_S)
 #define NOT_RECORDED "GPU work is not recorded"
 
 /* The STATE domain's first id and its data, which the headers of CUDA 12.0 to 12.2 lack. */
@@ -44,36 +41,29 @@ static void on_takeover(void)
 	flusher_stop();
 	tracing = false;
 	given_up = true;
-	gateway_give_up(false);
-	writer_report(
-		"another CUPTI client took over, so later " NOT_RECORDED
-		"; to let both record, put libgputrace_preload.so in LD_PRELOAD, as `trace` does");
+	gateway_give_up();
+	writer_report("another CUPTI client took over, so later " NOT_RECORDED
+		      "; both can record only if libgputrace_preload.so is in LD_PRELOAD, as under "
+		      "`trace`, and the client is not loaded with RTLD_DEEPBIND");
 }
 
-/* Two copies of CUPTI cannot serve one process, and the program's own profiler matters more. */
-static void yield_to_other_copy(void)
-{
-	if (guest_is_active() || atomic_exchange(&given_up, true) ||
-	    !atomic_exchange(&tracing, false))
-		return;
-	flusher_drain(YIELD_WAIT_NS, true);
-	gateway_disable_kinds(CLIENT_TRACER);
-	/* The writer reads names that CUPTI frees when it detaches. */
-	gateway_give_up(writer_await_unpacked());
-	writer_report(
-		"the program's own profiler uses another copy of CUPTI, so later " NOT_RECORDED
-		"; to let both record, set " ENV_CUPTI " to that copy's path");
-}
-
+/*
+ * The driver serves only the first copy of CUPTI that attaches to it, even after that one has
+ * detached. So we cannot make way for a profiler on another copy, and serve it from ours.
+ */
 void *tracing_mediate(const char *name, void *real)
 {
-	if (given_up)
-		return real;
-	if (library_owns(name, real))
-		return guest_stand_in(name);
-	if (string_starts(name, "cuptiSubscribe") || string_starts(name, "cuptiActivity"))
-		yield_to_other_copy();
-	return real;
+	void *counterpart = given_up || strcmp(name, "cuptiGetVersion") == 0
+				    ? NULL
+				    : library_counterpart(name, real);
+	void *stand_in = counterpart ? guest_stand_in(name) : NULL;
+
+	if (!counterpart && tracing && string_starts(name, "cuptiSubscribe"))
+		message_error("the program's own profiler needs a newer CUPTI than the one in use, "
+			      "and will get nothing; set " ENV_CUPTI " to the path of its copy");
+	if (stand_in)
+		return stand_in;
+	return counterpart ? counterpart : real;
 }
 
 static const char *cure_for(CUptiResult result)
@@ -107,10 +97,7 @@ static CUptiResult start_collectors(const struct settings *settings, char owner[
 	if (result != CUPTI_SUCCESS)
 		return result;
 	calls_start(settings);
-	/* With the shim in place, no other client can reach the buffer callbacks. */
-	return flusher_start(settings, preload_find_link() ? NULL : on_takeover)
-		       ? CUPTI_SUCCESS
-		       : CUPTI_ERROR_OUT_OF_MEMORY;
+	return flusher_start(settings, on_takeover) ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY;
 }
 
 static void start_cupti(const struct settings *settings, int driver)
@@ -131,7 +118,7 @@ static void start_cupti(const struct settings *settings, int driver)
 
 bool tracing_start(const struct settings *settings)
 {
-	int driver = driver_version(devices_driver());
+	int driver = devices_driver()->version;
 	/* Without access, CUDA 13's CUPTI can crash there instead of refusing. */
 	bool allowed = locate_tegra_allows_profiling("");
 	bool loaded = allowed && library_load(settings->cupti_path, driver);
@@ -153,11 +140,13 @@ bool tracing_start(const struct settings *settings)
 	return true;
 }
 
-bool tracing_drain(int64_t wait_ns, bool last)
+bool tracing_drain(int64_t wait_ns, enum drain drain)
 {
-	bool drained = flusher_drain(wait_ns, last);
+	bool drained = flusher_drain(wait_ns, drain);
 
-	if (last)
+	if (drain != DRAIN_AND_GO_ON)
 		buffers_feed_writer(0);
+	if (drain == DRAIN_AT_EXIT && drained && tracing)
+		calls_count_as_late();
 	return drained;
 }

@@ -1,5 +1,6 @@
 /* The endings that skip exit handlers: _exit() and its kin, and exec. */
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -30,11 +31,29 @@ EXPORT void quick_exit(int status)
 	__builtin_unreachable();
 }
 
-static void before_exec(const char *path)
+static bool is_on_path(const char *file)
 {
-	/* Python's execvp() tries each folder of PATH in turn, and a flush for each would be slow.
-	 */
-	if (shim_is_armed() && (!path || access(path, X_OK) == 0))
+	const char *folders = getenv("PATH");
+	char path[PATH_MAX];
+
+	for (const char *at = folders; at; at = strchr(at, ':'), at += at != NULL) {
+		size_t length = strcspn(at, ":");
+
+		if (length + 1 + strlen(file) >= sizeof(path))
+			continue;
+		stpcpy(stpcpy(mempcpy(path, at, length), length ? "/" : ""), file);
+		if (access(path, X_OK) == 0)
+			return true;
+	}
+	return !folders;
+}
+
+/* Collecting the records can take seconds, so it is not done for an exec that is sure to fail. */
+static void before_exec(const char *path, bool searches)
+{
+	if (!shim_is_armed())
+		return;
+	if (!path || (searches && !strchr(path, '/') ? is_on_path(path) : access(path, X_OK) == 0))
 		shim_report(PRELOAD_EXEC, 0);
 }
 
@@ -46,19 +65,19 @@ static int after_failed_exec(int result)
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-	before_exec(path);
+	before_exec(path, false);
 	return after_failed_exec(NEXT(execve)(path, arguments, environment));
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-	before_exec(strchr(file, '/') ? file : NULL);
+	before_exec(file, true);
 	return after_failed_exec(NEXT(execvpe)(file, arguments, environment));
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-	before_exec(NULL);
+	before_exec(NULL, false);
 	return after_failed_exec(NEXT(fexecve)(fd, arguments, environment));
 }
 
@@ -69,7 +88,7 @@ EXPORT int execveat(int folder, const char *path, char *const arguments[],
 		errno = ENOSYS;
 		return -1;
 	}
-	before_exec(NULL);
+	before_exec(NULL, false);
 	return after_failed_exec(NEXT(execveat)(folder, path, arguments, environment, flags));
 }
 

@@ -10,17 +10,12 @@
 /* All of them take at most four integers or pointers, which the ABI passes alike. */
 typedef int (*cupti_function)(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d);
 
-static const char *const names[] = {
-#define NAME(function) "cupti" #function,
-	PRELOAD_CUPTI_FUNCTIONS(NAME)
-#undef NAME
-};
-
 static bool is_in_shim(const void *function)
 {
 	Dl_info home, own;
 
-	return dladdr(function, &home) && dladdr(names, &own) && home.dli_fbase == own.dli_fbase;
+	return dladdr(function, &home) && dladdr((void *)is_in_shim, &own) &&
+	       home.dli_fbase == own.dli_fbase;
 }
 
 static void *find_in(void *library, const char *name)
@@ -47,13 +42,9 @@ static void *mediate(const char *name, void *real)
 
 void *mediation_look_up(void *library, const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		void *real = strcmp(names[i], name) == 0 ? find_in(library, name) : NULL;
+	void *real = find_in(library, name);
 
-		if (real)
-			return mediate(name, real);
-	}
-	return NULL;
+	return real ? mediate(name, real) : NULL;
 }
 
 static int note_cupti_path(struct dl_phdr_info *object, size_t size, void *path)
@@ -62,6 +53,11 @@ static int note_cupti_path(struct dl_phdr_info *object, size_t size, void *path)
 		return 0;
 	*(const char **)path = object->dlpi_name;
 	return 1;
+}
+
+bool mediation_cupti_is_loaded(void)
+{
+	return dl_iterate_phdr(note_cupti_path, (void *)&(const char *){ NULL });
 }
 
 static void *find_in_loaded(const char *path, const char *name)

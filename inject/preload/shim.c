@@ -42,6 +42,9 @@ static bool is_cupti_name(const char *name)
  */
 EXPORT void *dlsym(void *restrict library, const char *restrict name)
 {
+	/* A program that probes for CUPTI must not take the shim's functions for one. */
+	if (library == RTLD_DEFAULT && is_cupti_name(name) && !mediation_cupti_is_loaded())
+		return shim_real_dlsym(RTLD_NEXT, name);
 	if (library != RTLD_DEFAULT && library != RTLD_NEXT && is_cupti_name(name)) {
 		void *function = mediation_look_up(library, name);
 

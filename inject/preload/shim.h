@@ -28,6 +28,7 @@ bool shim_is_armed(void);
 void shim_report(enum preload_ending ending, int code);
 
 void signals_watch_all(void);
+bool mediation_cupti_is_loaded(void);
 /* What dlsym() should give for CUPTI's function @name in @library; NULL to leave it to libc. */
 void *mediation_look_up(void *library, const char *name);
 

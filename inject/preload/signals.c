@@ -43,6 +43,8 @@ static void on_fatal_signal(int signal_number, siginfo_t *info, void *context)
 
 	shim_report(PRELOAD_SIGNAL, signal_number);
 	NEXT(sigaction)(signal_number, &default_action, NULL);
+	/* ppoll() and its kin unblock a signal only while they wait. */
+	sigdelset(&((ucontext_t *)context)->uc_sigmask, signal_number);
 	/* It is delivered as we return, so a core dump shows the original fault and registers. */
 	if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal_number, info) != 0)
 		raise(signal_number);

@@ -4,14 +4,12 @@
 #include "common/base/message.h"
 #include "inject/cuda/devices.h"
 #include "inject/host/thread.h"
-#include "inject/telemetry/host.h"
 #include "inject/telemetry/nvml.h"
 #include "inject/writer/writer.h"
 
 #define SAMPLE_EVERY_NS (100 * NS_PER_MS)
 #define SLOW_EVERY_SAMPLES 10
 #define DEVICES_POLL_NS (10 * NS_PER_MS)
-#define DEVICES_POLL_SLOWEST_NS NS_PER_S
 #define STOP_WAIT_NS (200 * NS_PER_MS)
 
 static struct {
@@ -20,7 +18,6 @@ static struct {
 	struct bell stopped;
 	void *gpus[DEVICE_COUNT_MAX];
 	struct system_sample sample;
-	struct host_meter meter;
 } sampler;
 
 static bool sleep_unless_stopped(int64_t until_mono_ns)
@@ -31,7 +28,6 @@ static bool sleep_unless_stopped(int64_t until_mono_ns)
 static void find_gpus(void)
 {
 	struct system_sample *sample = &sampler.sample;
-	int64_t start_ns = clock_mono_ns();
 	const struct device_list *list;
 
 	if (!nvml_load()) {
@@ -39,12 +35,7 @@ static void find_gpus(void)
 		return;
 	}
 	while (!(list = devices_list())) {
-		/* cuInit() may have failed for good, so the polling slows down. */
-		int64_t now_ns = clock_mono_ns();
-		int64_t pause_ns = MIN(MAX((now_ns - start_ns) / 16, DEVICES_POLL_NS),
-				       DEVICES_POLL_SLOWEST_NS);
-
-		if (!sleep_unless_stopped(now_ns + pause_ns))
+		if (!sleep_unless_stopped(clock_mono_ns() + DEVICES_POLL_NS))
 			return;
 	}
 	for (int device = 0; device < list->count && !bell_count(&sampler.stop); device++) {
@@ -71,7 +62,6 @@ static void take_sample(void)
 {
 	struct system_sample *sample = &sampler.sample;
 
-	host_read(&sampler.meter, sample->host);
 	for (int i = 0; i < sample->gpu_count; i++) {
 		sample->gpus[i].row[GPU_TIME] = clock_epoch_ns();
 		nvml_read(sampler.gpus[i], &sample->gpus[i]);
@@ -84,7 +74,6 @@ static void sampler_main(void)
 	unsigned turn = 0;
 	int64_t next_ns;
 
-	host_read(&sampler.meter, sampler.sample.host);
 	find_gpus();
 	read_slow(turn, true);
 	do {

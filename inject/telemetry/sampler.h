@@ -1,4 +1,4 @@
-/* The thread that samples the host and the program's GPUs. */
+/* The thread that samples the program's GPUs. The writer reads the host as each sample comes. */
 #ifndef INJECT_TELEMETRY_SAMPLER_H
 #define INJECT_TELEMETRY_SAMPLER_H
 

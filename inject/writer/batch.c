@@ -31,6 +31,7 @@ static void flush(enum batch_type type)
 	log_end_record(&batch->line);
 	dictionary_flush();
 	log_write(channel, &batch->line, batch->row_count);
+	log_totals.outcome.row_count += batch->row_count;
 	log_write(channel, &batch->trailer, 0);
 	text_clear(&batch->line);
 	text_clear(&batch->trailer);

@@ -2,7 +2,6 @@
 
 #include "common/base/clock.h"
 #include "common/format/json_write.h"
-#include "common/setup/driver.h"
 #include "inject/cuda/devices.h"
 #include "inject/telemetry/host.h"
 #include "inject/writer/batch.h"
@@ -24,6 +23,8 @@ static struct {
 	bool open;
 	bool sampled;
 	struct system_sample sample;
+	struct host_meter meter;
+	int64_t host[HOST_COLUMN_COUNT];
 	char scope_name[sizeof("process:") + sizeof(log_settings->app)];
 } lifecycle;
 
@@ -60,14 +61,12 @@ static void put_gpu_sample(struct text *out, const struct gpu_sample *gpu)
 
 static void put_sample(struct text *out)
 {
-	struct system_sample *sample = &lifecycle.sample;
+	const struct system_sample *sample = &lifecycle.sample;
 
-	if (!lifecycle.sampled)
-		host_read(&(struct host_meter){ 0 }, sample->host);
 	json_put_raw(out, "host", "{");
-	json_put_fixed(out, "cpu_pct", (double)sample->host[HOST_CPU] / 100, 1);
-	json_put_int(out, "ram_used_mib", sample->host[HOST_RAM_USED]);
-	json_put_int(out, "ram_total_mib", sample->host[HOST_RAM_TOTAL]);
+	json_put_fixed(out, "cpu_pct", (double)lifecycle.host[HOST_CPU] / 100, 1);
+	json_put_int(out, "ram_used_mib", lifecycle.host[HOST_RAM_USED]);
+	json_put_int(out, "ram_total_mib", lifecycle.host[HOST_RAM_TOTAL]);
 	text_put(out, "}");
 	json_put_raw(out, "devices", "[");
 	for (int i = 0; i < sample->gpu_count; i++)
@@ -77,7 +76,7 @@ static void put_sample(struct text *out)
 
 static void put_static_devices(struct text *out, const char *key)
 {
-	const struct device_list *list = devices_list();
+	const struct device_list *list = devices_await_list();
 
 	json_put_raw(out, key, "[");
 	for (int id = 0; list && id < list->count; id++) {
@@ -120,7 +119,7 @@ static void write_job_start(unsigned cupti_version)
 	json_put_string(&line, "session_kind", "trace");
 	json_put_string(&line, "profiling_engine", ENGINE_TRACE);
 	json_put_string(&line, "gputrace_version", GPUTRACE_VERSION);
-	json_put_int(&line, "driver_version", driver_version(devices_driver()));
+	json_put_int(&line, "driver_version", devices_driver()->version);
 	json_put_int(&line, "cupti_version", cupti_version);
 	settings_describe_events(&events, log_settings->events);
 	json_put_string(&line, "events", text_string(&events));
@@ -159,7 +158,7 @@ static void write_process_scope(enum scope_event event, int64_t time_ns)
 
 static void write_sample_rows(void)
 {
-	batch_add(BATCH_HOST, lifecycle.sample.host);
+	batch_add(BATCH_HOST, lifecycle.host);
 	for (int i = 0; i < lifecycle.sample.gpu_count; i++)
 		batch_add(BATCH_GPU, lifecycle.sample.gpus[i].row);
 }
@@ -168,6 +167,7 @@ void lifecycle_take_sample(const struct system_sample *sample)
 {
 	lifecycle.sample = *sample;
 	lifecycle.sampled = true;
+	host_read(&lifecycle.meter, lifecycle.host);
 	if (lifecycle.open)
 		write_sample_rows();
 }
@@ -177,17 +177,22 @@ bool lifecycle_has_sample(void)
 	return lifecycle.sampled;
 }
 
-void lifecycle_open(const struct settings *settings, int64_t start_ns, unsigned cupti_version)
+void lifecycle_claim(const struct settings *settings, int64_t start_ns)
 {
 	snprintf(lifecycle.scope_name, sizeof(lifecycle.scope_name), "process:%s", settings->app);
 	log_totals.origin.start_ns = start_ns;
 	log_open(settings);
+	host_read(&lifecycle.meter, lifecycle.host);
+}
+
+void lifecycle_open(unsigned cupti_version)
+{
 	lifecycle.open = true;
 	write_job_start(cupti_version);
 	dictionary_repeat();
-	kernels_begin_session(settings->process_scope ? lifecycle.scope_name : "global");
+	kernels_begin_session(log_settings->process_scope ? lifecycle.scope_name : "global");
 	write_sampling_edge("system_start", "sampling_start");
-	write_process_scope(SCOPE_BEGINS, start_ns);
+	write_process_scope(SCOPE_BEGINS, log_totals.origin.start_ns);
 	if (lifecycle.sampled)
 		write_sample_rows();
 }
@@ -222,5 +227,5 @@ void lifecycle_close(void)
 	device_work_reset();
 	markers_reset();
 	batch_reset();
-	log_totals.outcome = (struct outcome){ .risk_ms = log_totals.outcome.risk_ms };
+	log_totals.outcome = (struct outcome){ 0 };
 }

@@ -102,6 +102,12 @@ static void check_limits(void)
 			     "choose another folder with -o, or lower GPUFL_LOG_MIN_FREE_BYTES");
 }
 
+void log_prepare(void)
+{
+	log_totals.origin.rank = job_rank();
+	host_address(log_address);
+}
+
 static void describe_process(const struct settings *settings)
 {
 	struct origin *origin = &log_totals.origin;
@@ -110,10 +116,8 @@ static void describe_process(const struct settings *settings)
 	string_copy(origin->run_id, sizeof(origin->run_id), settings->run_id);
 	string_copy(origin->app, sizeof(origin->app), settings->app);
 	gethostname(origin->hostname, sizeof(origin->hostname) - 1);
-	host_address(log_address);
 	origin->pid = getpid();
 	origin->parent_pid = getppid();
-	origin->rank = job_rank();
 	process_identify(&log_totals.owner, origin->pid);
 	string_copy(log_totals.launch_id, sizeof(log_totals.launch_id), settings->launch_id);
 	text_clear(&session.process_members);

@@ -13,6 +13,8 @@ extern const struct settings *log_settings;
 extern struct totals log_totals;
 extern char log_address[]; /* the host's, as text */
 
+/* Before the writer thread starts: reads what a running program could change under it. */
+void log_prepare(void);
 void log_open(const struct settings *settings);
 /* Puts everything written so far on disk, and rotates windows that are old enough. */
 void log_sync(void);

@@ -71,7 +71,8 @@ static void write_row(const struct marker *marker, int64_t duration_ns, bool ope
 
 void markers_write(const struct marker *marker, int64_t end_mono_ns, bool open)
 {
-	int64_t duration_ns = end_mono_ns - marker->start_mono_ns;
+	/* A range that was written as open may have ended just before that. */
+	int64_t duration_ns = MAX(end_mono_ns - marker->start_mono_ns, 0);
 
 	if (++marker_count <= log_settings->detail_count)
 		write_event(marker, duration_ns, open);

@@ -199,12 +199,12 @@ void ranges_name_thread(struct journal_source *source, const struct note *note)
 	text_free(&value);
 }
 
-static void write_open(const struct range *newest)
+static void write_open(struct range *newest)
 {
-	int64_t now_ns = clock_mono_ns();
-
-	for (const struct range *range = newest; range; range = range->older)
-		markers_write(&range->marker, now_ns, true);
+	for (struct range *range = newest; range; range = range->older) {
+		markers_write(&range->marker, clock_mono_ns(), true);
+		range->marker.start_mono_ns = clock_mono_ns();
+	}
 }
 
 void ranges_thread_ended(struct journal_source *source)

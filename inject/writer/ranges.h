@@ -21,7 +21,7 @@ void ranges_thread_ended(struct journal_source *source);
 uint32_t ranges_current(const struct journal_source *source);
 /* Appends "outer > inner". */
 void ranges_describe(struct text *out, uint32_t range_id);
-/* Writes the ranges that are still open. They stay open, for the next session. */
+/* Writes the ranges that are still open. If the process goes on, they go on as new ones. */
 void ranges_write_open(void);
 
 #endif

@@ -4,14 +4,17 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/base/demangle.h"
 #include "common/base/message.h"
 #include "inject/cuda/devices.h"
+#include "inject/host/descriptors.h"
 #include "inject/host/journal.h"
 #include "inject/writer/batch.h"
 #include "inject/writer/device_work.h"
 #include "inject/writer/host_work.h"
 #include "inject/writer/lifecycle.h"
 #include "inject/writer/log.h"
+#include "inject/writer/ranges.h"
 
 #define SYNC_EVERY_NS (100 * NS_PER_MS)
 #define OPEN_POLL_NS (10 * NS_PER_MS)
@@ -41,10 +44,10 @@ static struct {
 	atomic_int command;
 	atomic_bool flushed;
 	atomic_bool sync_wanted;
+	atomic_bool held_up;
 	_Atomic uint64_t progress;
 	struct bell work;
 	struct bell done;
-	struct bell fences;
 } writer;
 
 static void push(struct parcel *_Atomic *list, struct parcel *parcel)
@@ -70,24 +73,6 @@ void writer_submit(struct parcel *parcel)
 {
 	push(&writer.inbox, parcel);
 	bell_ring(&writer.work);
-}
-
-static void unpack_fence(struct parcel *parcel)
-{
-	free(parcel);
-	bell_ring(&writer.fences);
-}
-
-bool writer_await_unpacked(void)
-{
-	uint32_t count = bell_count(&writer.fences) + 1;
-	struct parcel *fence = malloc(sizeof(*fence));
-
-	if (!fence)
-		return false;
-	fence->unpack = unpack_fence;
-	writer_submit(fence);
-	return bell_await(&writer.fences, count, clock_mono_ns() + STALL_NS);
 }
 
 struct sample_parcel {
@@ -148,6 +133,11 @@ void writer_count_loss(enum loss loss, uint64_t count)
 void writer_note_gpu_fault(const char *name)
 {
 	writer.gpu_fault = name;
+}
+
+void writer_note_held_up(bool held_up)
+{
+	writer.held_up = held_up;
 }
 
 void writer_sync_soon(void)
@@ -229,13 +219,28 @@ static void update_outcome(void)
 		log_count_loss(loss, atomic_exchange(&writer.lost[loss], 0));
 }
 
-static void sync_log(void)
+/* What a sudden death would lose now. */
+static void update_risk(bool behind)
+{
+	struct outcome *outcome = &log_totals.outcome;
+	int64_t risk_ms = behind ? 0 : writer.source.risk_ms;
+	bool held_up = writer.held_up;
+
+	if (outcome->risk_ms != risk_ms || outcome->held_up != held_up)
+		log_touch_totals();
+	outcome->risk_ms = risk_ms;
+	outcome->held_up = held_up;
+}
+
+/* @behind: parcels from before the last sync still wait. */
+static void sync_log(bool behind)
 {
 	writer.sync_wanted = false;
 	writer.synced_mono_ns = clock_mono_ns();
 	batch_flush_all();
 	log_sync();
 	update_outcome();
+	update_risk(behind);
 	device_work_settle();
 	log_save_totals();
 }
@@ -247,22 +252,29 @@ static bool sync_is_overdue(void)
 
 static void unpack_all(struct parcel *parcel)
 {
+	int64_t taken_mono_ns = clock_mono_ns();
+
 	for (struct parcel *next; parcel; parcel = next) {
 		next = parcel->next;
 		parcel->unpack(parcel);
 		writer.progress++;
 		if (writer.open && sync_is_overdue())
-			sync_log();
+			sync_log(clock_mono_ns() - taken_mono_ns > SYNC_EVERY_NS);
 	}
 }
 
-static void open_session(int64_t start_ns)
+static void claim_session(int64_t start_ns)
 {
 	log_totals.outcome.risk_ms = writer.source.risk_ms;
-	lifecycle_open(writer.settings, start_ns, writer.source.cupti_version);
+	lifecycle_claim(writer.settings, start_ns);
+}
+
+static void open_session(void)
+{
+	lifecycle_open(writer.source.cupti_version);
 	writer.open = true;
 	writer.ending_written = WRITER_RUNNING;
-	sync_log();
+	sync_log(false);
 }
 
 /* job_start describes the devices, which the driver names only once cuInit() has returned. */
@@ -272,24 +284,29 @@ static bool should_open(void)
 
 	if (writer.command || writer.ending || clock_epoch_ns() - writer.start_ns > OPEN_LATEST_NS)
 		return true;
-	return devices_list() && (!sample_due || writer.inbox);
+	return writer.inbox || (devices_list() && !sample_due);
 }
 
 static void run_command(enum writer_command command)
 {
+	if (command == WRITER_CATCH_UP)
+		return;
 	writer.checkpoint_mono_ns = 0;
 	update_outcome();
 	log_totals.outcome.flushed = writer.flushed;
 	log_touch_totals();
 	if (command == WRITER_CHECKPOINT) {
 		writer.checkpoint_mono_ns = clock_mono_ns();
-		sync_log();
+		ranges_write_open();
+		sync_log(false);
 		return;
 	}
 	lifecycle_close();
 	writer.open = false;
-	if (command == WRITER_NEXT_SESSION)
-		open_session(clock_epoch_ns());
+	if (command == WRITER_NEXT_SESSION) {
+		claim_session(clock_epoch_ns());
+		open_session();
+	}
 }
 
 /* Returns false once the last session is closed. */
@@ -307,19 +324,21 @@ static bool work_once(void)
 		run_command(command);
 		bell_ring(&writer.done);
 	} else if (sync_wanted || sync_is_overdue()) {
-		sync_log();
+		sync_log(false);
 	}
 	return writer.open;
 }
 
 static void writer_main(void)
 {
+	descriptors_go_private();
+	claim_session(writer.start_ns);
 	for (;;) {
 		uint32_t seen = bell_count(&writer.work);
 
 		unpack_all(take_oldest_first(&writer.samples));
 		if (!writer.open && should_open())
-			open_session(writer.start_ns);
+			open_session();
 		if (writer.open && !work_once())
 			return;
 		bell_wait(&writer.work, seen,
@@ -333,6 +352,10 @@ bool writer_start(const struct settings *settings, struct writer_source source)
 	writer.settings = settings;
 	writer.source = source;
 	writer.start_ns = clock_epoch_ns();
+	log_prepare();
+	descriptors_prepare();
+	/* Now, because a thread that crashes in a library's constructor holds the loader's lock. */
+	demangle_available();
 	journal_attach(&writer.work);
 	return thread_start("gputrace-write", writer_main);
 }

@@ -27,22 +27,23 @@ enum writer_ending {
 };
 
 enum writer_command {
-	WRITER_CHECKPOINT = 1, /* make the log whole as it stands: the process may be about to go */
-	WRITER_NEXT_SESSION,   /* close the session and open another */
+	WRITER_CATCH_UP = 1, /* only unpack all that has been submitted */
+	WRITER_CHECKPOINT,   /* make the log whole as it stands: the process may be about to go */
+	WRITER_NEXT_SESSION, /* close the session and open another */
 	WRITER_FINISH,
 };
 
 bool writer_start(const struct settings *settings, struct writer_source source);
 void writer_submit(struct parcel *parcel);
 void writer_submit_sample(const struct system_sample *sample);
-/* Waits, for a few seconds at most, until all parcels submitted so far are unpacked. */
-bool writer_await_unpacked(void);
 /* Asks for what has been submitted to be put on disk now. */
 void writer_sync_soon(void);
 
 /* Tells the user at once why the session will be incomplete, and records it. */
 void writer_report(const char *format, ...) PRINTF_LIKE(1);
 void writer_count_loss(enum loss loss, uint64_t count);
+/* Whether finished work may be waiting, out of our reach, behind work that still runs. */
+void writer_note_held_up(bool held_up);
 /* @name must last as long as the process. */
 void writer_note_gpu_fault(const char *name);
 

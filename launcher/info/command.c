@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/setup/driver.h"
+#include "common/base/message.h"
 #include "launcher/cli/command.h"
 #include "launcher/info/info.h"
 
@@ -21,7 +21,7 @@ static const struct option options[] = {
 int64_t info_memory_bytes(const struct machine *machine, int device)
 {
 	int (*total_memory)(size_t * bytes, int device) =
-		dlsym(machine->driver, "cuDeviceTotalMem_v2");
+		dlsym(machine->driver.library, "cuDeviceTotalMem_v2");
 	size_t bytes;
 
 	return total_memory && total_memory(&bytes, device) == 0 ? (int64_t)bytes : -1;
@@ -33,13 +33,11 @@ static void survey(struct machine *machine)
 
 	/* Inside a traced shell, this process is not one to record. */
 	unsetenv("CUDA_INJECTION64_PATH");
-	machine->driver = dlopen(DRIVER_LIBRARY, RTLD_LAZY);
-	init = machine->driver ? dlsym(machine->driver, "cuInit") : NULL;
-	if (!init)
+	if (!driver_bind(&machine->driver, dlopen(DRIVER_LIBRARY, RTLD_LAZY)))
 		return;
-	machine->driver_version = driver_version(machine->driver);
+	init = dlsym(machine->driver.library, "cuInit");
 	machine->init_error = init(0);
-	driver_list_devices(machine->driver, &machine->devices);
+	driver_list_devices(&machine->driver, &machine->devices);
 	machine->device_end = machine->devices.count;
 }
 
@@ -67,6 +65,7 @@ static int run(const struct invocation *invocation)
 {
 	struct machine machine = { 0 };
 	struct text out = { 0 };
+	int error;
 
 	survey(&machine);
 	if (choose_device(&machine, invocation) != STATUS_OK)
@@ -75,8 +74,12 @@ static int run(const struct invocation *invocation)
 		info_write_json(&out, &machine);
 	else
 		info_write_diagnosis(&out, &machine);
-	file_write_all(STDOUT_FILENO, out.data, out.length);
+	error = file_write_all(STDOUT_FILENO, out.data, out.length);
 	text_free(&out);
+	if (error) {
+		message_error("cannot write to standard output: %s", strerror(-error));
+		return STATUS_USAGE;
+	}
 	return machine.devices.count ? STATUS_OK : STATUS_CANNOT_START;
 }
 

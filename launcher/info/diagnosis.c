@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "common/base/demangle.h"
-#include "common/setup/driver.h"
 #include "common/setup/locate.h"
 #include "common/setup/settings.h"
 #include "inject/preload/link.h"
@@ -19,10 +18,10 @@
 static void put_driver(struct text *out, const struct machine *machine)
 {
 	int (*error_text)(int error, const char **text) =
-		machine->driver ? dlsym(machine->driver, "cuGetErrorString") : NULL;
+		machine->driver.library ? dlsym(machine->driver.library, "cuGetErrorString") : NULL;
 	const char *reason = NULL;
 
-	if (!machine->driver) {
+	if (!machine->driver.library) {
 		text_printf(out,
 			    LABEL "missing: " DRIVER_LIBRARY
 				  " cannot be loaded; install the NVIDIA driver,\n" LABEL
@@ -30,8 +29,8 @@ static void put_driver(struct text *out, const struct machine *machine)
 			    "Driver", "");
 		return;
 	}
-	text_printf(out, LABEL "for CUDA %d.%d\n", "Driver", machine->driver_version / 1000,
-		    machine->driver_version % 1000 / 10);
+	text_printf(out, LABEL "for CUDA %d.%d\n", "Driver", machine->driver.version / 1000,
+		    machine->driver.version % 1000 / 10);
 	if (machine->init_error && error_text)
 		error_text(machine->init_error, &reason);
 	if (!machine->devices.count)
@@ -78,7 +77,7 @@ static void put_cupti(struct text *out, const struct machine *machine)
 	const char *chosen = getenv(ENV_CUPTI);
 	struct cupti_search search = { 0 };
 
-	if (locate_cupti(chosen ? chosen : "", machine->driver_version, try_cupti, &search))
+	if (locate_cupti(chosen ? chosen : "", machine->driver.version, try_cupti, &search))
 		text_printf(out, LABEL "%s\n", "CUPTI", text_string(&search.found));
 	else
 		text_printf(out, LABEL "missing: " LOCATE_CUPTI_CURE "\n", "CUPTI");

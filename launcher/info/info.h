@@ -3,11 +3,10 @@
 #define LAUNCHER_INFO_INFO_H
 
 #include "common/base/text.h"
-#include "common/format/events.h"
+#include "common/setup/driver.h"
 
 struct machine {
-	void *driver; /* NULL when there is none */
-	int driver_version;
+	struct driver driver;
 	int init_error; /* cuInit()'s */
 	struct device_list devices;
 	int first_device; /* of those that were asked for */

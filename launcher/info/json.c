@@ -1,5 +1,4 @@
 #include "common/format/json_write.h"
-#include "common/setup/driver.h"
 #include "launcher/info/info.h"
 
 enum form {
@@ -47,7 +46,7 @@ static void put_known(struct text *out, const char *key, int64_t value)
 }
 
 /* Closes the object that the caller has opened. */
-static void put_properties(struct text *out, void *driver, int device,
+static void put_properties(struct text *out, const struct driver *driver, int device,
 			   const struct property *property)
 {
 	for (; property->key; property++) {
@@ -84,11 +83,11 @@ static void put_device(struct text *out, const struct machine *machine, int devi
 		info->compute_major, info->compute_minor, info->compute_major, info->compute_minor);
 	json_put_raw(out, "memory", "{");
 	put_known(out, "totalGlobalBytes", info_memory_bytes(machine, device));
-	put_properties(out, machine->driver, device, memory_properties);
+	put_properties(out, &machine->driver, device, memory_properties);
 	json_put_raw(out, "executionLimits", "{");
-	put_properties(out, machine->driver, device, limit_properties);
+	put_properties(out, &machine->driver, device, limit_properties);
 	json_put_raw(out, "features", "{");
-	put_properties(out, machine->driver, device, feature_properties);
+	put_properties(out, &machine->driver, device, feature_properties);
 	text_put(out, "}");
 }
 
@@ -96,7 +95,7 @@ void info_write_json(struct text *out, const struct machine *machine)
 {
 	text_put(out, "{\"schemaVersion\":1,\"gpuflVersion\":\"" GPUTRACE_VERSION
 		      "\",\"wireVersion\":\"1\"");
-	put_known(out, "cudaDriverVersion", machine->driver_version ? machine->driver_version : -1);
+	put_known(out, "cudaDriverVersion", machine->driver.version ? machine->driver.version : -1);
 	/* We have no runtime of our own; each traced program brings one. */
 	put_known(out, "cudaRuntimeVersion", -1);
 	json_put_raw(out, "devices", "[");

@@ -12,6 +12,7 @@ struct loading {
 	struct session_names names;
 	struct busy busy[DEVICE_COUNT_MAX];
 	uint64_t bad_time_count;
+	bool is_ours;
 };
 
 /* False, with the fault counted, for a time that cannot be right. */
@@ -159,6 +160,7 @@ static void take_job_start(struct loading *loading, const struct json_object *re
 	struct text names = { 0 }, name = { 0 };
 	struct json_object device;
 
+	loading->is_ours = json_present(json_get(record, "gputrace_format"));
 	json_for_each(walk, json_get(record, "gpu_static_devices")) {
 		json_object_parse(&device, walk.value);
 		if (!strstr(text_string(&names), json_string(json_get(&device, "name"), &name)))
@@ -168,6 +170,22 @@ static void take_job_start(struct loading *loading, const struct json_object *re
 		    text_string(&names));
 	text_free(&names);
 	text_free(&name);
+}
+
+/* GPUFlight's way to say that it dropped kernels, or guessed their times. Ours have an outcome. */
+static void take_capabilities(struct loading *loading, const struct json_object *record)
+{
+	struct json_object feature;
+
+	json_for_each(walk, json_get(record, "capabilities")) {
+		json_object_parse(&feature, walk.value);
+		if (!loading->is_ours && json_is(json_get(&feature, "feature"), "kernel_events") &&
+		    (json_is(json_get(&feature, "status"), "partial") ||
+		     json_is(json_get(&feature, "status"), "fallback")))
+			model_add_problem(loading->model, loading->process,
+					  "GPUFlight says that it dropped some kernels or "
+					  "estimated their times");
+	}
 }
 
 static void take_record(void *context, struct json type, const struct json_object *record)
@@ -181,6 +199,7 @@ static void take_record(void *context, struct json type, const struct json_objec
 		{ "graph_launch_event", take_graph_event },
 		{ "dictionary_update", take_dictionaries },
 		{ "job_start", take_job_start },
+		{ "capture_capabilities", take_capabilities },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(takers); i++) {
@@ -221,6 +240,9 @@ static void finish_process(struct loading *loading)
 void model_read_logs(struct model *model, const struct session_list *list)
 {
 	model_begin(model, list);
+	if (list->unreadable_count)
+		must_insert(&model->problems, "some sessions in this folder may belong to the run, "
+					      "but this user may not read them");
 	for (size_t i = 0; i < list->count; i++) {
 		struct loading loading = { .model = model, .process = &model->processes[i] };
 		const struct reader_sink sink = { &loading, take_row, take_record, take_problem };

@@ -55,7 +55,7 @@ static const char *read_row(const struct batch_layout *layout, const char *at, c
 }
 
 bool batches_read(enum batch_type type, const struct json_object *record,
-		  const struct reader_sink *sink)
+		  const struct reader_sink *sink, uint64_t *row_count)
 {
 	struct json base = json_get(record, "base_time_ns"), rows = json_get(record, "rows");
 	uint64_t base_ns = (uint64_t)json_int(base);
@@ -72,6 +72,7 @@ bool batches_read(enum batch_type type, const struct json_object *record,
 			return false;
 		row[0] = (int64_t)(base_ns + (uint64_t)row[0]);
 		sink->row(sink->context, type, row);
+		++*row_count;
 		at = json_skip_blanks(at, rows.end);
 		if (at < rows.end && *at == ',')
 			at = json_skip_blanks(at + 1, rows.end);

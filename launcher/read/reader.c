@@ -19,7 +19,9 @@ struct reading {
 	bool channel_closed[CHANNEL_COUNT];
 	bool channel_faulty[CHANNEL_COUNT];
 	bool finished;
+	bool has_totals;
 	bool too_new;
+	uint64_t row_count;
 };
 
 PRINTF_LIKE(2) static void report(const struct reading *reading, const char *format, ...)
@@ -80,7 +82,7 @@ static bool take_line(struct reading *reading, enum channel channel, struct json
 	type = json_get(&record, "type");
 	for (enum batch_type batch = 0; batch < BATCH_TYPE_COUNT; batch++) {
 		if (json_is(type, batch_schemas[batch].type))
-			return batches_read(batch, &record, reading->sink);
+			return batches_read(batch, &record, reading->sink, &reading->row_count);
 	}
 	if (json_is(type, "shutdown"))
 		take_shutdown(reading, channel, &record);
@@ -151,6 +153,12 @@ static void report_gap(struct reading *reading, enum channel channel, unsigned f
 	reading->channel_faulty[channel] = true;
 }
 
+/* A process that is killed as CUDA starts has written none. */
+static bool had_windows(const struct reading *reading)
+{
+	return reading->finished && (!reading->has_totals || reading->state->outcome.row_count);
+}
+
 static void read_channel(struct reading *reading, const struct window_list *list,
 			 enum channel channel)
 {
@@ -172,7 +180,7 @@ static void read_channel(struct reading *reading, const struct window_list *list
 	}
 	if (last_named >= expected)
 		report_gap(reading, channel, expected, last_named);
-	else if (expected == 1 && reading->finished && !reading->channel_closed[channel] &&
+	else if (expected == 1 && had_windows(reading) && !reading->channel_closed[channel] &&
 		 !reading->channel_faulty[channel])
 		report_gap(reading, channel, 1, 1);
 }
@@ -182,13 +190,31 @@ static void read_state_from_totals(struct reading *reading)
 {
 	struct session_state *state = reading->state;
 	struct totals totals;
-	bool has_totals = totals_load(&totals, reading->path) == 0;
 
+	reading->has_totals = totals_load(&totals, reading->path) == 0;
 	state->outcome = totals.outcome;
-	state->running =
-		!reading->finished && (has_totals ? recovery_owner_lives(reading->path, &totals)
-						  : layout_locked_by_other(reading->path));
+	state->running = !reading->finished &&
+			 (reading->has_totals ? recovery_owner_lives(reading->path, &totals)
+					      : layout_locked_by_other(reading->path));
 	totals_free(&totals);
+}
+
+/* Returns whether any channel has a fault that is reported, here or before. */
+static bool report_lost_ends(struct reading *reading)
+{
+	bool closed_itself = reading->has_shutdown && !reading->shutdown_is_synthetic;
+	bool faulty = false;
+
+	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		bool end_lost = closed_itself && !reading->channel_closed[channel] &&
+				!reading->channel_faulty[channel];
+
+		if (end_lost)
+			report(reading, "the end of the %s channel is missing",
+			       channel_names[channel]);
+		faulty |= end_lost || reading->channel_faulty[channel];
+	}
+	return faulty;
 }
 
 static void report_state(struct reading *reading, const struct window_list *list)
@@ -203,13 +229,11 @@ static void report_state(struct reading *reading, const struct window_list *list
 	if (list->has_loss_marker && !outcome->note_count)
 		report(reading, "the recorder or uploader marked part of the log as lost; "
 				"see " LAYOUT_LOSS_PREFIX "* in the session folder");
-	if (!reading->has_shutdown || reading->shutdown_is_synthetic)
-		return;
-	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
-		if (!reading->channel_closed[channel] && !reading->channel_faulty[channel])
-			report(reading, "the end of the %s channel is missing",
-			       channel_names[channel]);
-	}
+	if (!report_lost_ends(reading) && reading->row_count < outcome->row_count &&
+	    !outcome->note_count)
+		report(reading, "%lu of the %lu rows that were written are no longer in the log",
+		       (unsigned long)(outcome->row_count - reading->row_count),
+		       (unsigned long)outcome->row_count);
 }
 
 void reader_read_session(const char *session_path, const struct reader_sink *sink,

@@ -52,7 +52,7 @@ static const struct option options[] = {
 struct recording {
 	struct settings settings;
 	struct last_run run;
-	struct last_run run_before;
+	struct last_runs earlier;
 	const char *shown_output;
 	bool run_is_shared;
 	bool owns_output;
@@ -117,22 +117,17 @@ static void become_last_run(struct recording *recording)
 {
 	string_copy(recording->run.run_id, sizeof(recording->run.run_id),
 		    recording->settings.run_id);
-	last_run_load(&recording->run_before);
-	last_run_save(&recording->run);
+	last_runs_load(&recording->earlier);
+	last_runs_save(&recording->run, &recording->earlier);
 }
 
-static void leave_no_trace(const struct recording *recording)
+static void remove_empty_output(const struct recording *recording)
 {
-	struct last_run last;
-
 	if (recording->owns_output)
 		rmdir(recording->run.output);
-	if (!recording->run_is_shared && last_run_load(&last) &&
-	    strcmp(last.run_id, recording->run.run_id) == 0)
-		last_run_save(&recording->run_before);
 }
 
-static void explain_no_session(const struct recording *recording)
+static void explain_no_session(const struct recording *recording, const struct child_end *child)
 {
 	struct statvfs disk;
 
@@ -141,6 +136,9 @@ static void explain_no_session(const struct recording *recording)
 	    (statvfs(recording->run.output, &disk) == 0 && disk.f_blocks && !disk.f_bavail))
 		message_note("no session is left in %s, which is gone, full or read-only",
 			     recording->shown_output);
+	else if (child->wait_status)
+		message_note("nothing was recorded: %s ended with status %d, and left no session",
+			     recording->settings.app, supervise_status(child));
 	else
 		message_note("%s did not use CUDA, so nothing was recorded",
 			     recording->settings.app);
@@ -160,18 +158,21 @@ static void conclude(const struct recording *recording, const struct child_end *
 	struct session_list list;
 
 	finish_sessions(&list, recording->run.output, child);
+	sessions_keep_run(&list, recording->run.run_id);
 	sessions_keep_launch(&list, recording->settings.launch_id);
 	if (list.count) {
-		summary_print(&list, recording->settings.app, recording->shown_output, wall_ns);
+		summary_print(&list,
+			      &(struct summary){ recording->settings.app, recording->shown_output,
+						 child->wait_status, wall_ns });
 	} else {
-		explain_no_session(recording);
-		leave_no_trace(recording);
+		explain_no_session(recording, child);
+		remove_empty_output(recording);
 	}
 	sessions_free(&list);
 	/* Its launcher may have been killed with it. */
-	if (recording->run_before.output[0] &&
-	    strcmp(recording->run_before.output, recording->run.output) != 0) {
-		finish_sessions(&list, recording->run_before.output, NULL);
+	if (recording->earlier.count &&
+	    strcmp(recording->earlier.runs[0].output, recording->run.output) != 0) {
+		finish_sessions(&list, recording->earlier.runs[0].output, NULL);
 		sessions_free(&list);
 	}
 }
@@ -183,10 +184,11 @@ static int record(struct recording *recording, char **program)
 
 	become_last_run(recording);
 	if (!supervise(program, &child)) {
-		leave_no_trace(recording);
+		remove_empty_output(recording);
 		return STATUS_CANNOT_EXECUTE;
 	}
 	conclude(recording, &child, clock_mono_ns() - start_ns);
+	supervise_pass_on_interrupt(&child);
 	return supervise_status(&child);
 }
 

@@ -32,20 +32,19 @@ static void put_shell_word(struct text *out, const char *word)
 	text_free(&quoted);
 }
 
-static void put_heading(struct page *page, const struct model *model, const char *app,
-			int64_t wall_ns)
+static void put_heading(struct page *page, const struct model *model, const struct summary *summary)
 {
 	text_put(&page->text, MESSAGE_PREFIX);
-	text_put_printable(&page->text, app);
+	text_put_printable(&page->text, summary->app);
 	text_put(&page->text, ": ");
 	section_counts(page, model);
-	text_printf(&page->text, "; ran %s", units_time((uint64_t)wall_ns).text);
-	if (model->process_count == 1 && model->processes[0].outcome.ending[0])
-		text_printf(&page->text, ", %s", process_ending(&model->processes[0]));
+	text_printf(&page->text, "; ran %s, ", units_time((uint64_t)summary->wall_ns).text);
+	process_describe_wait(&page->text, summary->wait_status);
 	text_put(&page->text, "\n");
 }
 
-static void put_summary(struct page *page, const struct model *model, const char *output)
+static void put_summary(struct page *page, const struct model *model, const char *output,
+			bool shares_folder)
 {
 	section_processes(page, model, PROCESS_ROWS);
 	section_kernels(page, model, KERNEL_ROWS, false);
@@ -57,11 +56,12 @@ static void put_summary(struct page *page, const struct model *model, const char
 	text_put_printable(&page->text, output);
 	text_put(&page->text, "\n  Next: trace report ");
 	put_shell_word(&page->text, output);
+	if (shares_folder)
+		text_printf(&page->text, " --run-id=%s", model->processes[0].origin.run_id);
 	text_put(&page->text, "\n");
 }
 
-void summary_print(const struct session_list *list, const char *app, const char *output,
-		   int64_t wall_ns)
+void summary_print(const struct session_list *list, const struct summary *summary)
 {
 	struct page page = page_for(STDERR_FILENO);
 	struct model model;
@@ -69,8 +69,8 @@ void summary_print(const struct session_list *list, const char *app, const char 
 	if (!message_shows(MESSAGE_NORMAL))
 		return;
 	model_read_totals(&model, list);
-	put_heading(&page, &model, app, wall_ns);
-	put_summary(&page, &model, output);
+	put_heading(&page, &model, summary);
+	put_summary(&page, &model, summary->output, list->other_run_count);
 	/* In one write, so that the summaries of several ranks do not mix. */
 	file_write_all(STDERR_FILENO, page.text.data, page.text.length);
 	text_free(&page.text);

@@ -4,7 +4,13 @@
 
 #include "launcher/store/sessions.h"
 
-void summary_print(const struct session_list *list, const char *app, const char *output,
-		   int64_t wall_ns);
+struct summary {
+	const char *app;
+	const char *output;
+	int wait_status;
+	int64_t wall_ns;
+};
+
+void summary_print(const struct session_list *list, const struct summary *summary);
 
 #endif

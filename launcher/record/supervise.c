@@ -11,9 +11,7 @@
 #include "launcher/cli/command.h"
 #include "launcher/record/witness.h"
 
-static const int forwarded_signals[] = {
-	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM
-};
+static bool interrupted;
 
 struct inherited {
 	sigset_t mask;
@@ -67,6 +65,18 @@ static pid_t start_child(char **arguments, const struct inherited *inherited)
 	return child;
 }
 
+/* Lets the default action of a blocked signal happen to us. */
+static void suffer(int signal_number)
+{
+	sigset_t one;
+
+	sigemptyset(&one);
+	sigaddset(&one, signal_number);
+	raise(signal_number);
+	sigprocmask(SIG_UNBLOCK, &one, NULL);
+	sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
 static int await_child(pid_t child, const sigset_t *awaited, const struct witness *witness)
 {
 	int wait_status = 0;
@@ -79,6 +89,9 @@ static int await_child(pid_t child, const sigset_t *awaited, const struct witnes
 		/* Ctrl-C goes to the whole group, and the program must not get it twice. */
 		if (!witness_saw(witness, signal_number) || getpgid(child) != getpgrp())
 			kill(child, signal_number);
+		interrupted |= signal_number == SIGINT;
+		if (signal_number == SIGTSTP)
+			suffer(SIGTSTP);
 	}
 	return wait_status;
 }
@@ -90,19 +103,16 @@ bool supervise(char **arguments, struct child_end *end)
 	sigset_t awaited;
 	pid_t child;
 
-	sigemptyset(&awaited);
-	sigaddset(&awaited, SIGCHLD);
-	for (size_t i = 0; i < ARRAY_SIZE(forwarded_signals); i++)
-		sigaddset(&awaited, forwarded_signals[i]);
-	/* They stay blocked afterwards, so that a second Ctrl-C does not cut the summary short. */
+	/* All but those with which a terminal stops a background job. */
+	sigfillset(&awaited);
+	sigdelset(&awaited, SIGTTIN);
+	sigdelset(&awaited, SIGTTOU);
+	/* They stay blocked afterwards, so that neither a second Ctrl-C nor a closed stderr kills
+	 * us. */
 	sigprocmask(SIG_BLOCK, &awaited, &inherited.mask);
 	/* With SIGCHLD ignored, the kernel would discard the child's status. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
 	child = start_child(arguments, &inherited);
-	/* Neither a closed stderr nor a file size limit may replace the program's status with ours.
-	 */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	if (child < 0)
 		return false;
 	witness_start(&witness, arguments);
@@ -115,4 +125,14 @@ int supervise_status(const struct child_end *end)
 {
 	return WIFSIGNALED(end->wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(end->wait_status)
 					     : WEXITSTATUS(end->wait_status);
+}
+
+void supervise_pass_on_interrupt(const struct child_end *end)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	if ((interrupted || sigismember(&pending, SIGINT)) && WIFSIGNALED(end->wait_status) &&
+	    WTERMSIG(end->wait_status) == SIGINT)
+		suffer(SIGINT);
 }

@@ -10,5 +10,7 @@ bool supervise(char **arguments, struct child_end *end);
 void supervise_replace_self(char **arguments);
 /* The status that a shell would give. */
 int supervise_status(const struct child_end *end);
+/* If Ctrl-C killed the program, dies of it too: only then does a shell stop its script. */
+void supervise_pass_on_interrupt(const struct child_end *end);
 
 #endif

@@ -14,7 +14,8 @@
 
 enum {
 	OPTION_FORMAT,
-	OPTION_OUTPUT
+	OPTION_OUTPUT,
+	OPTION_RUN_ID
 };
 
 static const struct option options[] = {
@@ -25,6 +26,9 @@ static const struct option options[] = {
 			    .letter = 'o',
 			    .value = "FILE",
 			    .help = "write to FILE, not to standard output" },
+	[OPTION_RUN_ID] = { .name = "run-id",
+			    .value = "ID",
+			    .help = "show this run, not the newest" },
 	{ 0 },
 };
 
@@ -45,31 +49,42 @@ static const struct format *find_format(const char *name)
 	return NULL;
 }
 
-static bool find_run(struct session_list *list, const char *path)
+static bool find_last_run(struct session_list *list, const char *run_id)
 {
-	struct last_run last;
-	int error;
+	static struct last_runs last;
 
-	if (!path && !last_run_load(&last)) {
-		message_error(
-			"there is no run yet; record one with 'trace -- ./app', or name a folder");
-		return false;
+	last_runs_load(&last);
+	for (size_t i = 0; i < last.count && !list->count; i++) {
+		sessions_free(list);
+		sessions_find(list, last.runs[i].output);
+		sessions_keep_run(list, run_id ? run_id : last.runs[i].run_id);
 	}
-	error = sessions_find(list, path ? path : last.output);
-	sessions_keep_run(list, path ? NULL : last.run_id);
+	if (!list->count)
+		message_error(
+			"there is no %s yet; record one with 'trace -- ./app', or name a folder",
+			run_id ? "such run" : "run");
+	return list->count;
+}
+
+static bool find_run(struct session_list *list, const char *path, const char *run_id)
+{
+	int error = sessions_find(list, path);
+
+	sessions_keep_run(list, run_id);
+	if (list->count && list->other_run_count && !run_id)
+		message_note("this is the newest run in %s, which has %zu more session%s; to see "
+			     "one, name its folder",
+			     path, list->other_run_count, plural(list->other_run_count));
 	if (list->count)
 		return true;
-	if (!path)
-		message_error("the last run has no session in %s; name a folder, or record again",
-			      last.output);
-	else if (error)
-		message_error("cannot read %s: %s; name a session folder or the output folder that "
-			      "holds it",
-			      path, strerror(-error));
+	if (error || list->unreadable_count)
+		message_error("cannot read %s: %s; name a session folder, or the output folder "
+			      "that holds it, that this user may read",
+			      path, strerror(error ? -error : EACCES));
 	else
-		message_error("%s holds no session; name the output folder of a run, which 'trace' "
-			      "prints when it ends",
-			      path);
+		message_error("%s holds no session%s; name the output folder of a run, which "
+			      "'trace' prints when it ends",
+			      path, run_id ? " of that run" : "");
 	return false;
 }
 
@@ -107,6 +122,7 @@ static int report(const struct session_list *list, const struct format *format, 
 static int run(const struct invocation *invocation)
 {
 	const struct format *format = find_format(invocation->values[OPTION_FORMAT]);
+	const char *path = invocation->operands[0], *run_id = invocation->values[OPTION_RUN_ID];
 	struct session_list list = { 0 };
 	int status = STATUS_USAGE;
 
@@ -114,7 +130,7 @@ static int run(const struct invocation *invocation)
 		return command_usage_error(invocation->command,
 					   "--format is '%s', but it must be text or json",
 					   invocation->values[OPTION_FORMAT]);
-	if (find_run(&list, invocation->operands[0]))
+	if (path ? find_run(&list, path, run_id) : find_last_run(&list, run_id))
 		status = report(&list, format, invocation->values[OPTION_OUTPUT]);
 	sessions_free(&list);
 	return status;

@@ -1,37 +1,56 @@
 #include "launcher/store/last_run.h"
 
+#include <signal.h>
+
 #include "common/session/layout.h"
 
-/* The run's id, a newline, then the folder's path as it is, which may hold any bytes. */
-#define FILE_NAME ".gputrace-last-run"
+/* Each run's id and folder, every one followed by a NUL, since a path may hold any other byte. */
+#define FILE_NAME ".gputrace-last-runs"
 
-bool last_run_load(struct last_run *run)
+void last_runs_load(struct last_runs *list)
 {
 	char root[PATH_MAX], path[PATH_MAX];
 	struct text contents = { 0 };
-	char *newline = NULL;
+	const char *at, *end;
 
-	*run = (struct last_run){ 0 };
-	if (layout_default_root(root) == 0 && path_format(path, "%s/" FILE_NAME, root) == 0 &&
-	    file_read(path, &contents) == 0)
-		newline = strchr(text_string(&contents), '\n');
-	if (newline) {
-		*newline = '\0';
-		string_copy(run->run_id, sizeof(run->run_id), contents.data);
-		string_copy(run->output, sizeof(run->output), newline + 1);
+	if (layout_default_root(root) == 0 && path_format(path, "%s/" FILE_NAME, root) == 0)
+		file_read(path, &contents);
+	at = text_string(&contents);
+	end = at + contents.length;
+	for (list->count = 0; list->count < LAST_RUNS_MAX && at < end && at + strlen(at) < end;
+	     list->count++) {
+		struct last_run *run = &list->runs[list->count];
+
+		string_copy(run->run_id, sizeof(run->run_id), at);
+		at += strlen(at) + 1;
+		string_copy(run->output, sizeof(run->output), at);
+		at += strlen(at) + 1;
 	}
 	text_free(&contents);
-	return run->output[0];
 }
 
-void last_run_save(const struct last_run *run)
+static void put_run(struct text *out, const struct last_run *run)
 {
+	text_add(out, run->run_id, strlen(run->run_id) + 1);
+	text_add(out, run->output, strlen(run->output) + 1);
+}
+
+void last_runs_save(const struct last_run *newest, const struct last_runs *earlier)
+{
+	/* Under `ulimit -f`, a failed write must not kill us before the program has started. */
+	sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
 	char root[PATH_MAX], path[PATH_MAX];
 	struct text contents = { 0 };
 
-	text_printf(&contents, "%s\n%s", run->run_id, run->output);
+	put_run(&contents, newest);
+	for (size_t i = 0; i < earlier->count; i++) {
+		if (strcmp(earlier->runs[i].run_id, newest->run_id) != 0 &&
+		    path_is_folder(earlier->runs[i].output))
+			put_run(&contents, &earlier->runs[i]);
+	}
 	if (layout_default_root(root) == 0 && folder_make_all(root) == 0 &&
 	    path_format(path, "%s/" FILE_NAME, root) == 0)
 		file_replace(path, &contents);
 	text_free(&contents);
+	signal(SIGXFSZ, on_size_limit);
 }

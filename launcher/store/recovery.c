@@ -43,10 +43,7 @@ static void note_child_ending(struct outcome *outcome, int wait_status)
 {
 	struct text ending = { 0 };
 
-	if (WIFSIGNALED(wait_status))
-		process_describe_signal(&ending, WTERMSIG(wait_status));
-	else
-		process_describe_exit(&ending, WEXITSTATUS(wait_status));
+	process_describe_wait(&ending, wait_status);
 	/* A checkpoint made for another ending says nothing of the time after it. */
 	outcome->flushed &= strcmp(outcome->ending, text_string(&ending)) == 0;
 	string_copy(outcome->ending, sizeof(outcome->ending), text_string(&ending));

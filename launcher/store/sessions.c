@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "launcher/base/memory.h"
 #include "launcher/read/lines.h"
@@ -37,7 +38,8 @@ static bool identify_by_logs(struct session *session, const char *path)
 	bool has_windows, found = false;
 
 	windows_list(&list, path);
-	has_windows = list.count > 0;
+	/* Any folder may hold a file called system.log. */
+	has_windows = list.count > 0 && list.files[0].sequence != UINT_MAX;
 	for (size_t i = 0; i < list.count && !found; i++)
 		found = read_origin_from_log(&session->origin, path, &list.files[i]);
 	windows_free(&list);
@@ -48,7 +50,7 @@ static bool identify_by_logs(struct session *session, const char *path)
 		string_copy(session->origin.run_id, sizeof(session->origin.run_id),
 			    path_base(path));
 	}
-	return has_windows;
+	return found || has_windows;
 }
 
 static bool add_if_session(struct session_list *list, const char *path)
@@ -74,8 +76,10 @@ static int search(struct session_list *list, const char *path, int level)
 {
 	DIR *directory;
 
-	if (add_if_session(list, path) || level == LEVELS_MAX)
+	if (add_if_session(list, path))
 		return 0;
+	if (level == LEVELS_MAX)
+		return access(path, R_OK | X_OK) == 0 ? 0 : -errno;
 	directory = opendir(path);
 	if (!directory)
 		return -errno;
@@ -84,7 +88,8 @@ static int search(struct session_list *list, const char *path, int level)
 
 		if (entry->d_name[0] != '.' && entry->d_type != DT_REG &&
 		    path_format(inner, "%s/%s", path, entry->d_name) == 0)
-			search(list, inner, level + 1);
+			list->unreadable_count += search(list, inner, level + 1) == -EACCES &&
+						  strlen(entry->d_name) == UUID_SIZE - 1;
 	}
 	closedir(directory);
 	return 0;
@@ -150,11 +155,13 @@ static void find_newest_run(const struct session_list *list, char run_id[RUN_ID_
 
 void sessions_keep_run(struct session_list *list, const char *run_id)
 {
+	size_t all_count = list->count;
 	char newest[RUN_ID_SIZE];
 
 	if (!run_id)
 		find_newest_run(list, newest);
 	keep_matching(list, offsetof(struct session, origin.run_id), run_id ? run_id : newest);
+	list->other_run_count = all_count - list->count;
 }
 
 void sessions_keep_launch(struct session_list *list, const char *launch_id)

@@ -14,6 +14,8 @@ struct session_list {
 	struct session *sessions; /* by rank, then by start */
 	size_t count;
 	size_t capacity;
+	size_t unreadable_count; /* of folders that are named like sessions */
+	size_t other_run_count;	 /* of sessions that sessions_keep_run() left out */
 };
 
 /* @path is a session, or holds sessions one or two levels down. Returns 0 or a negative errno. */

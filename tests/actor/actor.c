@@ -151,17 +151,26 @@ static const struct step *find_step(const char *name)
 	return NULL;
 }
 
+static char **rest;
+
+void actor_run_rest(void)
+{
+	while (*rest) {
+		const struct step *step = find_step(*rest);
+		char **arguments = rest + 1;
+
+		if (!step) {
+			fprintf(stderr, "actor: cannot do '%s'\n", *rest);
+			_exit(99);
+		}
+		rest = arguments + step->argument_count;
+		step->run(arguments);
+	}
+}
+
 int main(int count, char **words)
 {
-	for (int at = 1; at < count;) {
-		const struct step *step = find_step(words[at]);
-
-		if (!step || at + step->argument_count >= count) {
-			fprintf(stderr, "actor: cannot do '%s'\n", words[at]);
-			return 99;
-		}
-		step->run(&words[at + 1]);
-		at += 1 + step->argument_count;
-	}
+	rest = words + 1;
+	actor_run_rest();
 	return 0;
 }

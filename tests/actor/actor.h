@@ -22,6 +22,8 @@ static inline long number(const char *text)
 	return strtol(text, NULL, 10);
 }
 
+/* Runs the steps that no one has begun yet. */
+EXPORT void actor_run_rest(void);
 /* Prints a line at once, and safely in a signal handler. */
 void say(const char *line);
 

@@ -15,7 +15,7 @@ void gpu_use_stream(unsigned number);
 void gpu_launch_tick(unsigned blocks);
 void gpu_launch_wait(long long ns);
 void gpu_launch_fault(void);
-/* On the stand-in only. CUPTI drops a kernel named "dropped" and leaves "untimed" so. */
+/* On the stand-in only. Kernels named "dropped", "untimed" and "garbled" become so. */
 void gpu_launch_named(const char *name);
 void gpu_replay_graph(unsigned node_count, unsigned replay_count);
 /* An allocation, a copy each way, a 2D copy on the device, a memset and a free, all of @bytes. */

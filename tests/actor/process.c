@@ -1,7 +1,6 @@
 /* Steps that do something to the process itself. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -214,6 +213,53 @@ static void show_whether_loaded(char **arguments)
 	say(dlopen(arguments[0], RTLD_LAZY | RTLD_NOLOAD) ? "loaded" : "not loaded");
 }
 
+/* A later "exit" leaves the rest of the script to this handler. */
+static void run_rest_at_exit(char **arguments)
+{
+	atexit(actor_run_rest);
+}
+
+static void run_rest_in_constructor(char **arguments)
+{
+	dlopen(arguments[0], RTLD_NOW);
+}
+
+/* The signal is blocked but for the wait, as in an event loop. */
+static void await_own_signal(char **arguments)
+{
+	sigset_t blocked, none;
+
+	sigemptyset(&none);
+	sigemptyset(&blocked);
+	sigaddset(&blocked, (int)number(arguments[0]));
+	sigprocmask(SIG_BLOCK, &blocked, NULL);
+	raise((int)number(arguments[0]));
+	sigsuspend(&none);
+}
+
+static void exec_on_path(char **arguments)
+{
+	execlp(arguments[0], arguments[0], (char *)NULL);
+	say("exec failed");
+}
+
+/* For a while, closes everything over and over, and counts on getting the lowest number back. */
+static void churn_descriptors(char **arguments)
+{
+	for (int64_t end_ns = clock_mono_ns() + number(arguments[0]) * NS_PER_MS;
+	     clock_mono_ns() < end_ns;) {
+		closefrom(STDERR_FILENO + 1);
+		close(STDIN_FILENO);
+		if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
+			say("lost descriptor 0");
+	}
+}
+
+static void show_whether_defined(char **arguments)
+{
+	say(dlsym(RTLD_DEFAULT, arguments[0]) ? "defined" : "undefined");
+}
+
 const struct step process_steps[] = {
 	{ "say", 1, say_word },
 	{ "sleep", 1, sleep_ms },
@@ -238,5 +284,11 @@ const struct step process_steps[] = {
 	{ "limit-files", 1, limit_file_size },
 	{ "show-next", 0, show_next_symbol },
 	{ "show-loaded", 1, show_whether_loaded },
+	{ "at-exit", 0, run_rest_at_exit },
+	{ "in-constructor", 1, run_rest_in_constructor },
+	{ "await-signal", 1, await_own_signal },
+	{ "exec-on-path", 1, exec_on_path },
+	{ "churn", 1, churn_descriptors },
+	{ "show-defined", 1, show_whether_defined },
 	{ 0 },
 };

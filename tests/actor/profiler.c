@@ -14,13 +14,15 @@
 #define BUFFER_BYTES (64 * KIB)
 #define CLOCK_SLACK_TICKS 3000000
 
-#define FUNCTIONS(X)                                                              \
-	X(Subscribe)                                                              \
-	X(EnableCallback)                                                         \
-	X(ActivityRegisterCallbacks)                                              \
-	X(ActivityRegisterTimestampCallback) X(SetThreadIdType) X(ActivityEnable) \
-		X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord)   \
-			X(ActivityGetNumDroppedRecords) X(Finalize)
+#define FUNCTIONS(X)                                                    \
+	X(Subscribe)                                                    \
+	X(EnableCallback)                                               \
+	X(ActivityRegisterCallbacks)                                    \
+	X(ActivityRegisterTimestampCallback)                            \
+	X(SetThreadIdType)                                              \
+	X(ActivityEnable)                                               \
+	X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) \
+		X(ActivityGetNumDroppedRecords) X(Finalize)
 
 #define MEMBER(name) __typeof__(cupti##name) *name;
 static struct {
@@ -117,9 +119,14 @@ EXPORT void profiler_start(const char *unused)
 	check(api.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }
 
-EXPORT void profiler_stop(const char *unused)
+EXPORT void profiler_pause(const char *unused)
 {
 	check(api.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+}
+
+EXPORT void profiler_stop(const char *unused)
+{
+	profiler_pause(NULL);
 	/* Like Kineto, it does not flush unless CUPTI holds one of its buffers. */
 	if (seen.lent_buffers)
 		check(api.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));

@@ -23,6 +23,18 @@ static void load_profiler(char **arguments)
 	call(profiler, "profiler_bind", arguments[1]);
 }
 
+/* So bound, its calls go straight to CUPTI, past the preload shim. */
+static void load_profiler_deeply(char **arguments)
+{
+	dlopen(arguments[0], RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+	load_profiler(arguments);
+}
+
+static void pause_profiler(char **arguments)
+{
+	call(profiler, "profiler_pause", NULL);
+}
+
 static void start_profiler(char **arguments)
 {
 	call(profiler, "profiler_start", NULL);
@@ -40,7 +52,9 @@ static void break_standin_cupti(char **arguments)
 
 const struct step profiler_steps[] = {
 	{ "profiler", 2, load_profiler },
+	{ "deep-profiler", 2, load_profiler_deeply },
 	{ "profile", 0, start_profiler },
+	{ "pause-profiler", 0, pause_profiler },
 	{ "unprofile", 0, stop_profiler },
 	{ "cupti", 1, break_standin_cupti },
 	{ 0 },

@@ -26,6 +26,7 @@ static struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t *spare[SPARE_MAX];
 static size_t spare_count;
+static int (*nvtx_hook)(void *get_table);
 static atomic_long kernel_count, graph_count;
 
 static void lend(uint8_t **bytes, size_t *size, size_t *record_count_max)
@@ -82,6 +83,7 @@ static bool load(void *unused, const char *path)
 {
 	void *library = dlopen(path, RTLD_LAZY);
 
+	nvtx_hook = library ? dlsym(library, "InitializeInjectionNvtx2") : NULL;
 #define FIND(name) &&(api.name = dlsym(library, "cupti" #name))
 	return library FUNCTIONS(FIND);
 }
@@ -107,4 +109,9 @@ EXPORT int InitializeInjection(void)
 		api.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
 	atexit(finish);
 	return 1;
+}
+
+EXPORT int InitializeInjectionNvtx2(void *get_table)
+{
+	return nvtx_hook && nvtx_hook(get_table);
 }

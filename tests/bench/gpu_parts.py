@@ -77,7 +77,7 @@ def long_runs(settings):
     ]:
         yield from compare(label, [WORKLOADS, name, str(count)], [Tool("gputrace")], settings, 1)
     program = [WORKLOADS, "graph-copies", "3000000"]
-    tools = [Tool("untraced"), Tool("floor")]
+    tools = [Tool("untraced"), Tool("floor"), Tool("gputrace", ("--events=kernel",))]
     yield from compare("3 million graph kernels", program, tools, settings, 1)
 
 

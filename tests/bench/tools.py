@@ -35,7 +35,7 @@ class Tool:
             if self.whole_graphs:
                 env["FLOOR_WHOLE_GRAPHS"] = "1"
             if self.has_ranges:
-                env |= {"FLOOR_RANGES": "1", "NVTX_INJECTION64_PATH": "libcupti.so"}
+                env |= {"FLOOR_RANGES": "1", "NVTX_INJECTION64_PATH": env["CUDA_INJECTION64_PATH"]}
             return program, env
         if self.name == "gputrace":
             graphs = f"--graphs={'whole' if self.whole_graphs else 'kernels'}"
@@ -61,7 +61,8 @@ class Run:
     def finish(self):
         output = self.process.communicate()[0]
         end_s = time.monotonic()
-        assert self.process.returncode == 0, (self.folder / "stderr").read_text()
+        errors = (self.folder / "stderr").read_text()
+        assert self.process.returncode == 0, (self.process, self.tool, output[-500:], errors)
         for line in output.splitlines():
             if line.startswith("{"):
                 self.figures |= json.loads(line)

@@ -55,13 +55,15 @@ static void replay(long count, bool with_copies)
 	cudaGraphExec_t instance;
 	cudaStream_t stream;
 	cudaGraph_t graph;
-	char *memory;
+	char *memory, *host;
 
 	CHECK(cudaMalloc(&memory, 2048));
+	CHECK(cudaMallocHost(&host, 1024));
 	CHECK(cudaStreamCreate(&stream));
 	CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
 	launch_on(stream, GRAPH_NODES);
 	if (with_copies) {
+		CHECK(cudaMemcpyAsync(memory, host, 1024, cudaMemcpyHostToDevice, stream));
 		CHECK(cudaMemsetAsync(memory, 1, 1024, stream));
 		CHECK(cudaMemcpyAsync(memory + 1024, memory, 1024, cudaMemcpyDeviceToDevice,
 				      stream));

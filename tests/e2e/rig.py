@@ -150,6 +150,9 @@ class Rig(contextlib.AbstractContextManager):
         assert self.sessions()
         return report
 
+    def totals_files(self):
+        return self.output.glob("*/.gputrace-totals.json")
+
     def sessions(self):
         return [Session(path) for path in sorted(self.output.iterdir()) if path.is_dir()]
 

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from rig import TRACE, flat, wait_until
+from rig import SANITISERS, TRACE, flat, wait_until
 
 
 def messages(result):
@@ -112,6 +112,20 @@ def test_a_program_that_takes_all_descriptors(standin):
     assert (standin.folder / "victim").read_bytes() == b""
 
 
+@pytest.mark.skipif("thread" in SANITISERS, reason="under TSan the writer shares the table")
+def test_our_files_never_race_the_programs_descriptors(standin):
+    env = {"GPUFL_LOG_ROTATE_AFTER_MS": "1", "GPUTRACE_EVENTS": "-system"}
+    assert standin.trace("start launch 10 churn 1500 launch 10", env=env).stdout == ""
+    assert standin.whole_report()["totals"]["kernels"] == 20
+
+
+def test_a_leak_in_cupti_is_named_at_once(standin):
+    result = standin.trace("start cupti standin_cupti_leak graph 500 30 sync")
+    (message,) = messages(result)
+    assert "stopped timing graphs" in message and "--graphs=whole" in message
+    assert standin.report()["totals"]["untimed_kernels"] == 15_000
+
+
 def test_a_program_that_changes_folder(rig):
     rig.run([TRACE, "-o", "out", "--", *rig.command("chdir / start chdir /usr launch 10")])
     assert rig.whole_report()["totals"]["kernels"] == 10
@@ -139,6 +153,7 @@ def test_no_usable_cupti(standin, env, cause, cure):
     "script, env, problem",
     [
         ("named dropped named dropped", {}, "2 records were dropped by CUPTI"),
+        ("named garbled launch 3", {}, "a record that cannot be read"),
         ("named untimed", {}, "1 GPU operation was left without a time"),
         ("", {"STANDIN_DROP_COUNT_ERROR": "999"}, "unknown whether CUPTI dropped"),
         ("sleep 400 cupti standin_cupti_die launch 5", {}, "detached itself (no memory left)"),

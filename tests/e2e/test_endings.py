@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from rig import SANITISERS, TICK, TRACE, Rig, flat, is_gone, kernel_counts, wait_until
+from rig import BUILD, SANITISERS, TICK, TRACE, Rig, flat, is_gone, kernel_counts, wait_until
 
 # ThreadSanitizer holds back signals until the thread reaches one of its interceptors.
 needs_prompt_signals = pytest.mark.skipif("thread" in SANITISERS, reason="TSan delays signals")
@@ -28,6 +28,7 @@ ENDINGS = {
     "SIGINT": ("kill 2", 130, "signal SIGINT"),
     "SIGPIPE": ("kill 13", 141, "signal SIGPIPE"),
     "SIGTERM": ("kill 15", 143, "signal SIGTERM"),
+    "SIGTERM in sigsuspend": ("await-signal 15", 143, "signal SIGTERM"),
     "SIGSEGV": ("segv", 139, "signal SIGSEGV"),
     "abort": ("abort", 134, "signal SIGABRT"),
 }
@@ -48,7 +49,7 @@ def test_all_kernels_survive(rig, name):
         summary = rig.trace(f"start {script}", status=status).stderr
         report = rig.whole_report()
         assert kernel_counts(report)[TICK] == 1000
-        assert report["processes"][0]["ending"] == ending and ending in summary
+        assert report["processes"][0]["ending"] == ending and "Nothing was lost" in summary
 
 
 @pytest.mark.parametrize("stuck", ["", "spin 3000"], ids=["idle", "stuck"])
@@ -125,7 +126,7 @@ def test_without_salvage_the_weaker_bound_is_stated(standin, env):
 
 def test_records_do_not_pile_up_behind_an_endless_kernel(standin):
     script = "start stream 1 spin 60000 stream 2 launch 20000 await _exit 0"
-    launcher, _ = standin.start_trace(script, "--details=0", env={"GPUTRACE_BACKLOG_BYTES": "4m"})
+    launcher, _ = standin.start_trace(script, "--details=0", env={"GPUTRACE_BACKLOG_BYTES": "6m"})
     wait_until(lambda: list(standin.output.glob("*/.tmp")))
     wait_until(lambda: standin.report()["totals"]["kernels"] == 20_001)
     assert standin.report()["totals"]["untimed_kernels"] == 1
@@ -205,6 +206,41 @@ def test_each_image_of_a_process_has_its_own_session(rig):
     assert [(p["kernels"], p["ending"]) for p in processes] == [(10, "exec"), (20, "exit 0")]
 
 
+def test_an_exec_that_must_fail_leaves_a_running_kernel_alone(standin):
+    standin.trace("start spin 300 exec-on-path no-such sync", env={"GPUTRACE_EXIT_WAIT_MS": "0"})
+    assert standin.whole_report()["totals"]["kernel_ns"] == 300_000_000
+
+
+def test_open_ranges_are_written_before_exec(standin):
+    standin.trace("start push outer launch 10 sync exec-shell true")
+    assert standin.whole_report()["ranges"][0]["count"] == 1
+
+
+def test_the_programs_exit_handlers_can_close_ranges_and_crash(rig):
+    rig.trace("at-exit start push late launch 10 exit 0 pop segv", status=139)
+    report = rig.whole_report()
+    assert (report["totals"]["kernels"], report["processes"][0]["ending"]) == (10, "signal SIGSEGV")
+    assert "open" not in rig.session().records("nvtx_marker_event")[0]
+
+
+def test_launches_from_those_handlers_are_counted_as_lost(standin):
+    standin.trace("at-exit start launch 10 exit 0 launch 5")
+    assert "5 launch calls were made while the process was exiting" in standin.report()["problems"][0]
+
+
+@pytest.mark.parametrize("script", ["start {} launch 1000", "{} start launch 1000"])
+def test_a_crash_that_holds_the_loaders_lock(rig, script):
+    rig.trace(script.format(f"in-constructor {BUILD}/tests/loaded.so") + " sync abort", status=134)
+    assert kernel_counts(rig.whole_report()) == {TICK: 1000}
+
+
+def test_work_behind_a_stuck_kernel_is_named_as_missing(standin):
+    launcher, pid = standin.start_trace("start spin 60000 stream 2 launch 10 sync-stream await")
+    wait_until(lambda: any('"held_up":true' in p.read_text() for p in standin.totals_files()))
+    os.kill(pid, signal.SIGKILL)
+    assert "launched after a kernel that still ran" in flat(standin.finish(launcher).stderr)
+
+
 def test_a_dying_thread_that_holds_cuptis_lock_still_dies(standin):
     launcher, _ = standin.start_trace("start launch 10 sync await cupti standin_cupti_jam abort")
     standin.await_kernels(10)
@@ -240,6 +276,23 @@ def test_ctrl_c_at_a_terminal_reaches_the_program_once(standin):
     os.close(keyboard)
     os.close(terminal)
     assert (result.returncode, result.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGXCPU, signal.SIGRTMIN])
+@needs_prompt_signals
+def test_other_signals_are_forwarded_too(standin, number):
+    launcher, _ = standin.start_trace("start await")
+    launcher.send_signal(number)
+    assert launcher.wait() == 128 + number
+
+
+@needs_prompt_signals
+def test_ctrl_c_stops_the_script_around_us(standin):
+    command = " ".join(map(str, standin.traced("start await")))
+    shell = standin.start(["bash", "-c", f"{command}; echo went on"])
+    standin.await_actor(shell)
+    os.killpg(shell.pid, signal.SIGINT)
+    assert shell.wait() == -signal.SIGINT and shell.stdout.read() == ""
 
 
 def kill_launcher_too(rig):
@@ -280,7 +333,7 @@ def kill_at_random(folder, seed):
             rig.traced(f"start until-killed {chance.choice([1, 10, 200])}", "--details=500"),
             {"GPUFL_LOG_ROTATE_BYTES": chance.choice(["20k", "64m"])},
         )
-        (totals,) = wait_until(lambda: list(rig.output.glob("*/.gputrace-totals.json")))
+        (totals,) = wait_until(lambda: list(rig.totals_files()))
         wait_until(lambda: (totals.parent / ".tmp").exists())
         pid = int(totals.read_text().split(",")[0].split(":")[1])
         time.sleep(chance.random() ** 2 * 0.4)

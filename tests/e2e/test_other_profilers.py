@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from rig import BUILD, STANDIN, TICK, flat, kernel_counts
+from rig import BUILD, SANITISERS, STANDIN, TICK, flat, kernel_counts
 
 LINKED = f"profiler {BUILD}/tests/profiler_linked.so linked"
 BY_DLSYM = f"profiler {BUILD}/tests/profiler_dlsym.so"
@@ -51,13 +51,26 @@ def test_it_gets_kernels_that_we_do_not_record(standin):
     assert windows(result) == [everything(9)] and standin.whole_report()["kernels"] == []
 
 
-def test_a_profiler_on_another_copy_of_cupti_wins(standin):
-    script = f"start launch 10 sync {BY_DLSYM} {STANDIN}/libcupti.so.12 profile launch 7 unprofile"
-    result = standin.trace(script)
-    assert windows(result)[0]["kernels"] == 7 and windows(result)[0]["errors"] == 0
-    report = standin.report()
-    assert report["totals"]["kernels"] == 10
-    assert "uses another copy of CUPTI, so later GPU work is not recorded" in report["problems"][0]
+def test_it_gets_nothing_from_after_it_stopped_listening(rig):
+    script = f"start {LINKED} profile launch 9 sync pause-profiler launch 5000 sync unprofile"
+    assert windows(rig.trace(script))[0]["kernels"] == 9
+
+
+def test_a_profiler_on_another_copy_of_cupti_is_served_by_ours(standin):
+    script = f"start launch 10 {BY_DLSYM} {STANDIN}/libcupti.so.12 sync profile launch 7 unprofile"
+    assert windows(standin.trace(script)) == [everything(7)]
+    assert standin.whole_report()["totals"]["kernels"] == 17
+
+
+@pytest.mark.skipif(bool(SANITISERS), reason="sanitisers refuse RTLD_DEEPBIND")
+def test_a_takeover_past_the_shim_is_noticed(standin):
+    result = standin.trace(f"start launch 10 sync deep-{LINKED} profile launch 7 sync unprofile")
+    assert "another CUPTI client took over" in flat(result.stderr)
+    assert not standin.report()["complete"]
+
+
+def test_the_shim_is_not_taken_for_a_cupti(standin):
+    assert standin.trace("show-defined cuptiSubscribe").stdout == "undefined\n"
 
 
 def test_without_the_shim_a_takeover_is_noticed(rig):

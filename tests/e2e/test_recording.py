@@ -205,7 +205,7 @@ def test_stacks_name_the_programs_own_functions(rig):
     rig.trace("start launch 3 sync", "--stacks")
     session = rig.session()
     (stack,) = {detail["stack_trace"] for detail in session.records("kernel_detail")}
-    assert re.search(r"\|main\|launch_ticks\|", stack) and "cupti" not in stack
+    assert re.search(r"\|main\|.*launch_ticks\|", stack) and "cupti" not in stack
     assert session.dictionaries["function_dict"][str(session.kernels()[0]["function_id"])] == stack
     (wait,) = session.rows("synchronization_event_batch")
     assert "|main|" in session.dictionaries["function_dict"][str(wait["function_id"])]

@@ -110,6 +110,37 @@ def test_a_lost_last_window_is_noticed_without_its_sidecar(standin):
     assert standin.report()["problems"] == ["the end of the device channel is missing"]
 
 
+def test_rows_that_vanish_without_a_mark_are_noticed(standin):
+    standin.trace("start launch 5000 sync exec-shell true", "--details=0")
+    (window,) = standin.output.glob("*/device.1.log.gz")
+    lines = gzip.decompress(window.read_bytes()).decode().splitlines()
+    last = max(at for at, line in enumerate(lines) if "kernel_event_batch" in line)
+    write_window(window, lines[:last])
+    (problem,) = standin.report()["problems"]
+    assert "rows that were written are no longer in the log" in problem
+
+
+def test_gpuflights_own_word_of_loss_counts(standin):
+    feature = {"feature": "kernel_events", "status": "fallback"}
+    write_session(standin.output, [{"type": "capture_capabilities", "capabilities": [feature]}])
+    assert "estimated their times" in standin.report()["problems"][0]
+
+
+def test_a_session_that_may_not_be_read_is_not_passed_over(standin):
+    standin.trace(["sh", "-c", f"{standin.actor} start; {standin.actor} start"])
+    hidden = next(standin.output.iterdir())
+    hidden.chmod(0)
+    result = standin.run([*standin.obeying_permissions(), TRACE, "report", standin.output])
+    hidden.chmod(0o755)
+    assert "Incomplete: some sessions" in result.stdout
+
+
+def test_other_files_in_the_output_folder_do_no_harm(standin):
+    standin.output.mkdir()
+    (standin.output / "system.log").write_text("hello\n")
+    assert "3 kernels" in standin.trace("start launch 3").stderr and standin.whole_report()
+
+
 def test_torn_and_corrupt_windows_give_what_they_can(standin):
     chance = random.Random(1)
     batches = [batch([[n, 1, 7, chance.randrange(10**6), n]]) for n in range(3000)]

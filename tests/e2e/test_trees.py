@@ -59,6 +59,35 @@ def test_each_invocation_is_a_run_of_its_own_unless_named(standin):
     assert kernels_by_process(standin.report()) == [3, 4]
 
 
+def test_the_summary_leads_to_its_own_run_in_a_shared_folder(standin):
+    standin.trace("start launch 1", "--run-id=first")
+    standin.trace("start launch 2")
+    words = standin.trace("start launch 3", "--run-id=first").stderr.split("Next: trace ")[1]
+    assert "4 kernels" in standin.run([TRACE, *words.split()]).stdout
+    assert "2 more sessions" in standin.run([TRACE, "report", standin.output]).stderr
+
+
+def test_a_worker_that_starts_cuda_late_is_still_the_last_run(standin):
+    standin.trace("start launch 1")
+    launcher = standin.start([TRACE, "--", *standin.command("orphan await start launch 77")])
+    launcher.wait()
+    standin.finish(launcher)
+    assert "77 kernels" in standin.run([TRACE, "report"]).stdout
+
+
+def test_the_summary_gives_the_commands_own_status(standin):
+    summary = standin.trace(["sh", "-c", f"{standin.actor} start; exit 3"], status=3).stderr
+    assert summary.splitlines()[0].endswith("exit 3")
+
+
+def test_torchrun_jobs_without_an_id_stay_apart(standin):
+    job = {"RANK": "0", "WORLD_SIZE": "16", "LOCAL_WORLD_SIZE": "8", "TORCHELASTIC_RUN_ID": "none"}
+    for agent in "ab":
+        error_file = {"TORCHELASTIC_ERROR_FILE": f"/tmp/{agent}/attempt_0/0/error.json"}
+        standin.trace("start launch 1", env=job | error_file)
+    assert kernels_by_process(standin.report()) == [1]
+
+
 JOBS = {
     "srun": ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID"),
     "mpirun": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"),
@@ -86,7 +115,7 @@ def test_a_session_on_another_host_is_left_alone_until_it_falls_silent(standin):
     standin.await_kernels(10)
     os.killpg(launcher.pid, signal.SIGKILL)
     wait_until(lambda: is_gone(pid))
-    (path,) = standin.output.glob("*/.gputrace-totals.json")
+    (path,) = standin.totals_files()
     totals = {**json.loads(path.read_text()), "pid_space": "elsewhere"}
     path.write_text(json.dumps(totals))
     assert standin.report()["processes"][0]["ending"] == "running"

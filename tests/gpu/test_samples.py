@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from bench import nsys
-from rig import BUILD, ROOT, TICK, flat, kernel_counts, range_kernels
+from rig import BUILD, ROOT, TICK, kernel_counts, range_kernels
 
 pytestmark = pytest.mark.gpu
 
@@ -167,11 +167,11 @@ def test_a_cuda_12_cupti(gpu):
     assert gpu.session().records("job_start")[0]["cupti_version"] < 130000
 
 
-def test_a_profiler_on_another_copy_of_cupti_wins(gpu):
+def test_a_profiler_on_an_older_copy_of_cupti_is_served_by_ours(gpu):
     load = f"profiler {BUILD}/tests/profiler_dlsym.so {cuda_12_cupti()}"
-    result = gpu.trace(f"start launch 10 sync {load} profile launch 7 sync unprofile")
-    assert json.loads(result.stdout)["kernels"] == 7 and gpu.report()["totals"]["kernels"] == 10
-    assert "uses another copy of CUPTI" in flat(result.stderr)
+    result = gpu.trace(f"start launch 10 sync {load} profile launch 700 sync unprofile")
+    assert json.loads(result.stdout).items() >= {"in_own_clock": 700, "errors": 0}.items()
+    assert gpu.whole_report()["totals"]["kernels"] == 710
 
 
 @pytest.mark.alone

@@ -34,6 +34,7 @@ static struct {
 	_Atomic CUpti_TimestampCallbackFunc clock;
 	atomic_bool kinds[KINDS];
 	atomic_bool pinned;
+	atomic_bool leaks;
 	atomic_uint full_count;
 	_Atomic size_t dropped;
 } activity = { .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -170,6 +171,7 @@ static bool has_time(const struct standin_work *work, int64_t now_ns)
 static bool fill(struct loan *loan, bool forced)
 {
 	int64_t now_ns = clock_epoch_ns();
+	bool graphs_untimed = activity.leaks;
 
 	for (; loan->filled_count < loan->work_count; loan->filled_count++) {
 		struct standin_work work = loan->work[loan->filled_count];
@@ -177,9 +179,12 @@ static bool fill(struct loan *loan, bool forced)
 		if (!has_time(&work, now_ns) && !forced)
 			return false;
 		if (!has_time(&work, now_ns) || activity.clock ||
-		    (work.name && strcmp(work.name, "untimed") == 0))
+		    (work.name && strcmp(work.name, "untimed") == 0) ||
+		    (work.graph && graphs_untimed))
 			work.start_ns = work.end_ns = 0;
 		write_record(loan->bytes + loan->filled, &work);
+		if (work.name && strcmp(work.name, "garbled") == 0)
+			memset(loan->bytes + loan->filled, 0, sizeof(CUpti_Activity));
 		loan->filled += record_size(work.kind);
 	}
 	return true;
@@ -222,6 +227,12 @@ EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flags)
 	}
 	pthread_mutex_unlock(&activity.flush_lock);
 	return CUPTI_SUCCESS;
+}
+
+/* For the actor: as when its GPU memory has leaked away. */
+EXPORT void standin_cupti_leak(void)
+{
+	activity.leaks = true;
 }
 
 /* For the actor: as if its thread had died inside CUPTI. */

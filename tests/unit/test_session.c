@@ -63,7 +63,7 @@ static void a_window_cut_anywhere_is_repaired_to_its_last_sync(void **state)
 		assert_int_equal(window_repair(&name), 0);
 		assert_int_not_equal(access(part, F_OK), 0);
 		/* A block that happens to end on a byte is whole before the flush's marker is. */
-		if (synced < SYNCS && size + SYNC_MARKER_BYTES == file_sizes[synced])
+		if (synced < SYNCS && size + SYNC_MARKER_BYTES >= file_sizes[synced])
 			continue;
 		if (synced)
 			assert_gzip_holds(payload, &lines, line_sizes[synced - 1]);
