@@ -20,8 +20,10 @@ static atomic_bool started;
 static void after_fork_in_child(void)
 {
 	/* CUDA does not work in a child forked after it started, and our threads are not there. */
-	if (started)
+	if (started) {
 		journal_close();
+		nvtx_on_first_range(NULL);
+	}
 	journal_reset_after_fork();
 }
 

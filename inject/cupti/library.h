@@ -13,12 +13,14 @@
 	X(GetStreamIdEx)                                                                       \
 	X(Subscribe)                                                                           \
 	X(Unsubscribe)                                                                         \
-	X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) X(ActivitySetAttribute) \
-		X(ActivityEnable) X(ActivityEnableAndDump) X(ActivityDisable)                  \
-			X(ActivityEnableContext) X(ActivityDisableContext) X(ActivityFlushAll) \
-				X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+	X(EnableCallback)                                                                      \
+	X(EnableDomain)                                                                        \
+	X(ActivityRegisterCallbacks) X(ActivitySetAttribute) X(ActivityEnable)                 \
+		X(ActivityEnableAndDump) X(ActivityDisable) X(ActivityEnableContext)           \
+			X(ActivityDisableContext) X(ActivityFlushAll) X(ActivityGetNextRecord) \
+				X(ActivityGetNumDroppedRecords)
 
-#define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
+#define CUPTI_MEMBER(name) __typeof__(cupti##name) *(name);
 struct cupti_library {
 	CUPTI_FUNCTIONS(CUPTI_MEMBER)
 	/* From CUDA 13.0 on; else NULL. */

@@ -106,7 +106,7 @@ static void note_range_use(void)
 void nvtx_on_first_range(void (*callback)(void))
 {
 	nvtx.on_first_range = callback;
-	if (nvtx.ranges_used)
+	if (callback && nvtx.ranges_used)
 		callback();
 }
 

@@ -13,6 +13,7 @@ typedef const void *(*nvtx_export_getter)(uint32_t table_id);
 /* Fills the function tables of one copy of NVTX. Every library of the program brings its own. */
 bool nvtx_install(nvtx_export_getter get_table);
 /* Calls @callback once the program has opened a range, at once if it has. It may be called twice.
+ * NULL cancels.
  */
 void nvtx_on_first_range(void (*callback)(void));
 

@@ -41,7 +41,7 @@ static bool grow(void)
 
 	if (!slots)
 		return false;
-	for (size_t i = 0; i < ring.slot_count; i++) {
+	for (size_t i = 0; ring.slots && i < ring.slot_count; i++) {
 		if (ring.slots[i].launch.time_ns)
 			slots[ring.slots[i].launch.correlation & (count - 1)] = ring.slots[i];
 	}

@@ -87,7 +87,7 @@ static struct range *open_range(struct range **newest, enum marker_kind kind,
 	return range;
 }
 
-static void close_range(struct range **newest, struct range *range)
+static void drop_range(struct range **newest, struct range *range)
 {
 	*(range->newer ? &range->newer->older : newest) = range->older;
 	if (range->older)
@@ -115,7 +115,7 @@ static void unwind(struct thread_ranges *thread, const struct note *note)
 			return;
 		if (note->kind == NOTE_POP && range->marker.depth == note->value)
 			markers_write(&range->marker, note->mono_ns, false);
-		close_range(&thread->innermost, range);
+		drop_range(&thread->innermost, range);
 	}
 }
 
@@ -168,7 +168,7 @@ void ranges_end(struct journal_source *source, const struct note *note)
 		return;
 	tdelete(range, &ranges.started_by_id, compare_ids);
 	markers_write(&range->marker, note->mono_ns, false);
-	close_range(&ranges.newest_started, range);
+	drop_range(&ranges.newest_started, range);
 }
 
 void ranges_mark(struct journal_source *source, const struct note *note)
@@ -178,7 +178,7 @@ void ranges_mark(struct journal_source *source, const struct note *note)
 	if (!open_range(&alone, MARKER_INSTANT, source, note))
 		return;
 	markers_write(&alone->marker, note->mono_ns, false);
-	close_range(&alone, alone);
+	drop_range(&alone, alone);
 }
 
 static void render_as_is(struct text *out, const void *key, size_t key_size)
@@ -215,8 +215,10 @@ void ranges_thread_ended(struct journal_source *source)
 	if (!thread)
 		return;
 	write_open(thread->innermost);
-	while (thread->innermost)
-		close_range(&thread->innermost, thread->innermost);
+	for (struct range *range = thread->innermost, *older; range; range = older) {
+		older = range->older;
+		drop_range(&thread->innermost, range);
+	}
 	while (*link != thread)
 		link = &(*link)->next;
 	*link = thread->next;

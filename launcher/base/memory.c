@@ -5,13 +5,10 @@
 #include "common/base/message.h"
 #include "launcher/cli/command.h"
 
-void *must(const void *pointer)
+void memory_give_up(void)
 {
-	if (!pointer) {
-		fputs(MESSAGE_PREFIX "out of memory\n", stderr);
-		exit(STATUS_CANNOT_START);
-	}
-	return (void *)pointer;
+	fputs(MESSAGE_PREFIX "out of memory\n", stderr);
+	exit(STATUS_CANNOT_START);
 }
 
 char *must_copy(const char *string)

@@ -5,8 +5,15 @@
 #include "common/base/array.h"
 #include "common/base/table.h"
 
-/* Returns @pointer, or ends the program if it is NULL. */
-void *must(const void *pointer) __attribute__((returns_nonnull));
+_Noreturn void memory_give_up(void);
+
+static inline void *must(void *pointer)
+{
+	if (!pointer)
+		memory_give_up();
+	return pointer;
+}
+
 char *must_copy(const char *string);
 void *must_insert(struct table *table, const char *key);
 

@@ -71,7 +71,7 @@ static void define_range(struct session_names *names, void *slot, struct json va
 	json_object_parse(&object, value);
 	/* Only one that is defined already can be a parent, so there is no cycle. */
 	parent = find_id(&names->ranges, json_int(json_get(&object, "parent_id")));
-	range->parent = parent == range ? NULL : parent;
+	range->parent = parent && parent != range ? parent : NULL;
 	range->stats = names_range_of(names, &object);
 }
 

@@ -143,7 +143,7 @@ void section_kernels(struct page *page, const struct model *model, size_t rows_m
 	if (rest.count)
 		text_printf(&page->text, "\n%11s %9s %9s%s %6s  kernel\n", "count", "total", "mean",
 			    percentiles ? "       p99" : "", "share");
-	for (size_t i = 0; names[i]; i++) {
+	for (size_t i = 0; ranked[i] && i < rows_max; i++) {
 		if (!ranked[i]->count)
 			continue;
 		put_kernel_row(page, model, (const struct kernel_stats *)ranked[i], names,

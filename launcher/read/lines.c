@@ -30,7 +30,8 @@ static void read_more(struct lines *lines)
 		lines->start = 0;
 	}
 	lines->searched = buffer->length;
-	must(text_reserve(buffer, READ_BYTES) ? buffer : NULL);
+	if (!text_reserve(buffer, READ_BYTES))
+		memory_give_up();
 	count = gzread(lines->file, buffer->data + buffer->length, READ_BYTES);
 	if (count > 0) {
 		buffer->length += (size_t)count;

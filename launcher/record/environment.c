@@ -44,9 +44,11 @@ static void preload(char *path)
 	} else {
 		add_to_list("LD_PRELOAD", path, AT_BACK);
 	}
-	/* A program built with gcc's AddressSanitizer refuses to start behind a preloaded library.
+	/*
+	 * A program built with gcc's AddressSanitizer refuses to start behind a preloaded library,
+	 * and its leak check can crash on the thread-local variables of one that is loaded later.
 	 */
-	add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", AT_FRONT);
+	add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0", AT_FRONT);
 }
 
 static bool find_library(char path[PATH_MAX], const char *name)

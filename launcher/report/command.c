@@ -112,7 +112,8 @@ static int report(const struct session_list *list, const struct format *format, 
 		recovery_finish(list->sessions[i].path, NULL);
 	model_read_logs(&model, list);
 	format->write(&page, &model);
-	must(page.text.failed ? NULL : &page);
+	if (page.text.failed)
+		memory_give_up();
 	status = deliver(&page, file);
 	text_free(&page.text);
 	model_free(&model);

@@ -45,11 +45,12 @@ static void *launch_on_own_stream(void *arguments)
 
 static void launch_on_threads(char **arguments)
 {
+	long count = number(arguments[0]);
 	pthread_t threads[32];
 
-	for (long i = 0; i < number(arguments[0]); i++)
+	for (long i = 0; i < count; i++)
 		pthread_create(&threads[i], NULL, launch_on_own_stream, &arguments[1]);
-	for (long i = 0; i < number(arguments[0]); i++)
+	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 }
 

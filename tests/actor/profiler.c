@@ -14,17 +14,17 @@
 #define BUFFER_BYTES (64 * KIB)
 #define CLOCK_SLACK_TICKS 3000000
 
-#define FUNCTIONS(X)                                                    \
-	X(Subscribe)                                                    \
-	X(EnableCallback)                                               \
-	X(ActivityRegisterCallbacks)                                    \
-	X(ActivityRegisterTimestampCallback)                            \
-	X(SetThreadIdType)                                              \
-	X(ActivityEnable)                                               \
-	X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) \
-		X(ActivityGetNumDroppedRecords) X(Finalize)
+#define FUNCTIONS(X)                         \
+	X(Subscribe)                         \
+	X(EnableCallback)                    \
+	X(ActivityRegisterCallbacks)         \
+	X(ActivityRegisterTimestampCallback) \
+	X(SetThreadIdType)                   \
+	X(ActivityEnable)                    \
+	X(ActivityDisable)                   \
+	X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(Finalize)
 
-#define MEMBER(name) __typeof__(cupti##name) *name;
+#define MEMBER(name) __typeof__(cupti##name) *(name);
 static struct {
 	FUNCTIONS(MEMBER)
 } api;

@@ -18,7 +18,7 @@
 	X(ActivityRegisterCallbacks) \
 	X(ActivityEnable)            \
 	X(ActivityFlushAll) X(ActivityGetNextRecord) X(Subscribe) X(EnableCallback)
-#define MEMBER(name) __typeof__(cupti##name) *name;
+#define MEMBER(name) __typeof__(cupti##name) *(name);
 static struct {
 	FUNCTIONS(MEMBER)
 } api;

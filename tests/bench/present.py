@@ -5,7 +5,7 @@ import statistics
 from bench.gpu_parts import LOOPS
 
 LOOP_WORKLOADS = [*LOOPS, "PyTorch training", "PyTorch decoding"]
-COLOURS = {"floor": "#9aa0a6", "gputrace": "#1a73e8", "nsys": "#76b900", "torch.profiler": "#ee4c2c"}
+COLOURS = {"floor": "#9aa0a6", "gputrace": "#1a73e8", "nsys": "#76b900", "torch.profiler": "#e42"}
 
 
 def median(runs, figure):
@@ -118,8 +118,9 @@ def single_figures(runs):
             rows.append(["missing after SIGKILL", lost])
         for figure, unit, digits in [("each_ns", "ns", 0), ("each_ms", "ms", 2)]:
             if ours and figure in ours[0]:
+                traced = with_spread(ours, figure, digits)
                 bare = with_spread(tools["untraced"], figure, digits)
-                rows.append([workload, f"{with_spread(ours, figure, digits)} {unit}; untraced {bare}"])
+                rows.append([workload, f"{traced} {unit}; untraced {bare}"])
     return table("Single figures", ["Figure", "Value"], rows)
 
 

@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from logs import Session
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -18,16 +19,21 @@ INJECT = BUILD / "lib/gputrace/libgputrace_inject.so"
 PRELOAD = BUILD / "lib/gputrace/libgputrace_preload.so"
 STANDIN = BUILD / "tests/standin"
 SANITISERS = os.environ.get("GPUTRACE_SANITIZE", "")
-TIMEOUT_S = 120
+TIMEOUT_S = 90
 TICK = "tick(int*)"
 
 # A sanitiser must fail the test, and must leave the program's signals to the program.
 SIGNALS_OFF = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_abort=0:exitcode=66"
 SANITISER_OPTIONS = {
-    "ASAN_OPTIONS": SIGNALS_OFF + ":verify_asan_link_order=0",
+    "ASAN_OPTIONS": SIGNALS_OFF + ":verify_asan_link_order=0:intercept_tls_get_addr=0",
     "TSAN_OPTIONS": SIGNALS_OFF + ":die_after_fork=0:atexit_sleep_ms=0:halt_on_error=1",
 }
 INHERITED_JOB = ("GPUFL_", "GPUTRACE_", "SLURM_", "OMPI_", "PMI", "RANK")
+
+# What the sanitisers' own runtimes cannot do. These tests run in the plain build.
+needs_prompt_signals = pytest.mark.skipif("thread" in SANITISERS, reason="TSan delays signals")
+needs_own_descriptors = pytest.mark.skipif("thread" in SANITISERS, reason="TSan tracks descriptors")
+needs_exit_after_fork = pytest.mark.skipif(bool(SANITISERS), reason="sanitisers hang after fork")
 
 
 def wait_until(condition):

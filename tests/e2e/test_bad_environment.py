@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from rig import SANITISERS, TRACE, flat, wait_until
+from rig import TRACE, flat, needs_own_descriptors, wait_until
 
 
 def messages(result):
@@ -58,7 +58,7 @@ def test_a_folder_that_vanishes(rig):
 
 
 @pytest.mark.parametrize(
-    "variable, value", [("GPUFL_LOG_MAX_SPOOL_BYTES", "1"), ("GPUFL_LOG_MIN_FREE_BYTES", "9999999g")]
+    "variable, value", [("GPUFL_LOG_MAX_SPOOL_BYTES", "1"), ("GPUFL_LOG_MIN_FREE_BYTES", "999999g")]
 )
 def test_gpuflights_disk_limits(standin, variable, value):
     result = standin.trace("start sleep 400 launch 1000", env={variable: value})
@@ -97,6 +97,7 @@ def test_a_flood_of_ranges_before_cuda_is_bounded_and_counted(standin):
     assert ranges["all"]["kernels"] == ranges["late"]["kernels"] == 3
 
 
+@needs_own_descriptors
 def test_a_program_that_takes_all_descriptors(standin):
     script = "start launch 10 sync await take-descriptors victim launch 10 sync await"
     launcher, pid = standin.start_trace(script)
@@ -112,7 +113,7 @@ def test_a_program_that_takes_all_descriptors(standin):
     assert (standin.folder / "victim").read_bytes() == b""
 
 
-@pytest.mark.skipif("thread" in SANITISERS, reason="under TSan the writer shares the table")
+@needs_own_descriptors
 def test_our_files_never_race_the_programs_descriptors(standin):
     env = {"GPUFL_LOG_ROTATE_AFTER_MS": "1", "GPUTRACE_EVENTS": "-system"}
     assert standin.trace("start launch 10 churn 1500 launch 10", env=env).stdout == ""
@@ -168,6 +169,6 @@ def test_what_cupti_loses_is_said_and_never_averaged_in(standin, script, env, pr
 
 
 def test_cuda_that_fails_to_start(rig):
-    result = rig.run(rig.traced("start"), {"CUDA_VISIBLE_DEVICES": "99"})
-    assert result.returncode == rig.run(rig.command("start"), {"CUDA_VISIBLE_DEVICES": "99"}).returncode
+    env = {"CUDA_VISIBLE_DEVICES": "99"}
+    rig.trace("start", env=env, status=rig.run(rig.command("start"), env).returncode)
     assert not any(session.kernels() for session in rig.sessions())

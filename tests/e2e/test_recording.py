@@ -266,8 +266,8 @@ def test_without_nvml_the_host_is_still_sampled(standin):
     standin.trace("start launch 1 sleep 300", env={"STANDIN_NO_NVML": "1"})
     session = standin.session()
     assert not session.rows("device_metric_batch") and standin.whole_report()
-    assert all(0 < r["ram_used_mib"] < r["ram_total_mib"] for r in session.rows("host_metric_batch"))
-    assert session.rows("host_metric_batch")
+    rows = session.rows("host_metric_batch")
+    assert rows and all(0 < row["ram_used_mib"] < row["ram_total_mib"] for row in rows)
 
 
 def test_windows_rotate_by_size(standin):

@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from rig import TRACE, flat, is_gone, wait_until
+from rig import TRACE, flat, is_gone, needs_exit_after_fork, wait_until
 
 
 def kernels_by_process(report):
@@ -30,6 +30,7 @@ def test_a_child_forked_before_cuda_has_its_own_session_and_ranges(rig):
     assert {entry["name"]: entry["count"] for entry in report["ranges"]} == {"own": 2, "shared": 1}
 
 
+@needs_exit_after_fork
 @pytest.mark.parametrize("ending, status", [("exit 0", 0), ("_exit 0", 0), ("kill 15", 143)])
 def test_a_child_forked_after_cuda_leaves_the_log_alone(rig, ending, status):
     rig.trace(f"start launch 10 sync fork push a pop {ending}", status=status)

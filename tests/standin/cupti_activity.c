@@ -118,7 +118,7 @@ static struct loan *borrow(void)
 	uint8_t *bytes = NULL;
 	struct loan *loan;
 
-	activity.request(&bytes, &size, &record_count_max);
+	atomic_load (&activity.request)(&bytes, &size, &record_count_max);
 	loan = bytes ? malloc(sizeof(*loan) + size / record_size(0) * sizeof(*loan->work)) : NULL;
 	if (loan)
 		*loan = (struct loan){ .thread = &this_thread, .bytes = bytes, .size = size };
@@ -221,7 +221,8 @@ EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flags)
 		struct loan *loan = take_finished_loan(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 
 		if (loan)
-			activity.complete(NULL, 0, loan->bytes, loan->size, loan->filled);
+			atomic_load (&activity.complete)(NULL, 0, loan->bytes, loan->size,
+							 loan->filled);
 		more = loan;
 		free(loan);
 	}
