@@ -6,19 +6,14 @@
 
 #include "common/base/util.h"
 
-#define CUPTI_FUNCTIONS(X)                                                                     \
-	X(GetVersion)                                                                          \
-	X(GetResultString)                                                                     \
-	X(GetTimestamp)                                                                        \
-	X(GetStreamIdEx)                                                                       \
-	X(Subscribe)                                                                           \
-	X(Unsubscribe)                                                                         \
-	X(EnableCallback)                                                                      \
-	X(EnableDomain)                                                                        \
-	X(ActivityRegisterCallbacks) X(ActivitySetAttribute) X(ActivityEnable)                 \
-		X(ActivityEnableAndDump) X(ActivityDisable) X(ActivityEnableContext)           \
-			X(ActivityDisableContext) X(ActivityFlushAll) X(ActivityGetNextRecord) \
-				X(ActivityGetNumDroppedRecords)
+/* clang-format off */
+#define CUPTI_FUNCTIONS(X) \
+	X(GetVersion) X(GetResultString) X(GetTimestamp) X(GetStreamIdEx) X(Subscribe) \
+	X(Unsubscribe) X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) \
+	X(ActivitySetAttribute) X(ActivityEnable) X(ActivityEnableAndDump) X(ActivityDisable) \
+	X(ActivityEnableContext) X(ActivityDisableContext) X(ActivityFlushAll) \
+	X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+/* clang-format on */
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *(name);
 struct cupti_library {

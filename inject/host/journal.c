@@ -309,6 +309,11 @@ void journal_close(void)
 void journal_reset_after_fork(void)
 {
 	/* Another thread may have been changing the lists, so they are abandoned, not freed. */
+	static void *volatile kept_from_leak_checkers[2];
+
+	kept_from_leak_checkers[0] = journal.chains;
+	kept_from_leak_checkers[1] = journal.spare;
+	(void)kept_from_leak_checkers;
 	journal.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	journal.chains = NULL;
 	journal.spare = NULL;

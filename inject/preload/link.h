@@ -38,19 +38,14 @@ static inline const struct preload_link *preload_find_link(void)
 void *gputrace_mediate(const char *name, void *real);
 
 /* The CUPTI functions that the shim takes from the program, without their prefix. */
-#define PRELOAD_CUPTI_FUNCTIONS(X)                                                      \
-	X(Subscribe)                                                                    \
-	X(Subscribe_v2)                                                                 \
-	X(Unsubscribe)                                                                  \
-	X(EnableCallback)                                                               \
-	X(EnableDomain)                                                                 \
-	X(EnableAllDomains)                                                             \
-	X(GetCallbackState)                                                             \
-	X(GetTimestamp)                                                                 \
-	X(Finalize) X(ActivityRegisterCallbacks) X(ActivityRegisterTimestampCallback)   \
-		X(ActivityEnable) X(ActivityDisable) X(ActivityEnableContext)           \
-			X(ActivityDisableContext) X(ActivityFlush) X(ActivityFlushAll)  \
-				X(ActivityGetNumDroppedRecords) X(ActivitySetAttribute) \
-					X(ActivityGetNextRecord)
+/* clang-format off */
+#define PRELOAD_CUPTI_FUNCTIONS(X) \
+	X(Subscribe) X(Subscribe_v2) X(Unsubscribe) X(EnableCallback) X(EnableDomain) \
+	X(EnableAllDomains) X(GetCallbackState) X(GetTimestamp) X(Finalize) \
+	X(ActivityRegisterCallbacks) X(ActivityRegisterTimestampCallback) X(ActivityEnable) \
+	X(ActivityDisable) X(ActivityEnableContext) X(ActivityDisableContext) X(ActivityFlush) \
+	X(ActivityFlushAll) X(ActivityGetNumDroppedRecords) X(ActivitySetAttribute) \
+	X(ActivityGetNextRecord)
+/* clang-format on */
 
 #endif

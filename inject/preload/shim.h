@@ -6,10 +6,11 @@
 #include "inject/preload/link.h"
 
 /* libc's functions behind ours. */
+/* clang-format off */
 #define SHIM_NEXT_FUNCTIONS(X) \
-	X(_exit)               \
-	X(quick_exit)          \
-	X(execve) X(execvpe) X(fexecve) X(execveat) X(sigaction) X(signal) X(sysv_signal) X(sigset)
+	X(_exit) X(quick_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(sigaction) \
+	X(signal) X(sysv_signal) X(sigset)
+/* clang-format on */
 
 #define SHIM_INDEX(name) NEXT_##name,
 enum shim_next {

@@ -14,15 +14,13 @@
 #define BUFFER_BYTES (64 * KIB)
 #define CLOCK_SLACK_TICKS 3000000
 
-#define FUNCTIONS(X)                         \
-	X(Subscribe)                         \
-	X(EnableCallback)                    \
-	X(ActivityRegisterCallbacks)         \
-	X(ActivityRegisterTimestampCallback) \
-	X(SetThreadIdType)                   \
-	X(ActivityEnable)                    \
-	X(ActivityDisable)                   \
-	X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(Finalize)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(Subscribe) X(EnableCallback) X(ActivityRegisterCallbacks) \
+	X(ActivityRegisterTimestampCallback) X(SetThreadIdType) X(ActivityEnable) \
+	X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) \
+	X(ActivityGetNumDroppedRecords) X(Finalize)
+/* clang-format on */
 
 #define MEMBER(name) __typeof__(cupti##name) *(name);
 static struct {

@@ -14,10 +14,11 @@
 #define BUFFER_BYTES MIB
 #define SPARE_MAX 1024
 
-#define FUNCTIONS(X)                 \
-	X(ActivityRegisterCallbacks) \
-	X(ActivityEnable)            \
-	X(ActivityFlushAll) X(ActivityGetNextRecord) X(Subscribe) X(EnableCallback)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityFlushAll) \
+	X(ActivityGetNextRecord) X(Subscribe) X(EnableCallback)
+/* clang-format on */
 #define MEMBER(name) __typeof__(cupti##name) *(name);
 static struct {
 	FUNCTIONS(MEMBER)
