@@ -1,9 +1,11 @@
 #include "launcher/cli/command.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include "common/base/message.h"
 #include "common/setup/settings.h"
+#include "launcher/base/memory.h"
 #include "launcher/cli/spelling.h"
 
 #define HELP_COLUMN 24
@@ -113,6 +115,8 @@ static bool take_option(struct invocation *invocation, char ***at)
 		return !command_usage_error(command, "--%s is '%.200s', but it must be %s",
 					    option->name, value, expected);
 	invocation->values[option - command->options] = value;
+	*ARRAY_APPEND(invocation->given, invocation->given_count, invocation->given_capacity) =
+		(struct given_option){ option, value };
 	return true;
 }
 
@@ -154,14 +158,43 @@ static enum parsed parse(struct invocation *invocation, char **at)
 	return check_operands(invocation) ? PARSED_RUN : PARSED_WRONG;
 }
 
+const char *invocation_next_value(const struct invocation *invocation, const char *name,
+				  size_t *cursor)
+{
+	while (*cursor < invocation->given_count) {
+		const struct given_option *given = &invocation->given[(*cursor)++];
+
+		if (strcmp(given->option->name, name) == 0)
+			return given->value;
+	}
+	return NULL;
+}
+
+const char *invocation_value(const struct invocation *invocation, const char *name)
+{
+	const char *last = NULL;
+	size_t cursor = 0;
+
+	for (const char *value; (value = invocation_next_value(invocation, name, &cursor));)
+		last = value;
+	return last;
+}
+
+static int print_help(const struct command *command)
+{
+	printf("usage: %s\n\n%s.\n\nOptions:\n", command->usage, command->summary);
+	command_print_options(command);
+	return STATUS_OK;
+}
+
 int command_run(const struct command *command, char **arguments)
 {
 	struct invocation invocation = { .command = command };
 	enum parsed parsed = parse(&invocation, arguments);
+	int status = STATUS_USAGE;
 
-	if (parsed != PARSED_HELP)
-		return parsed == PARSED_RUN ? command->run(&invocation) : STATUS_USAGE;
-	printf("usage: %s\n\n%s.\n\nOptions:\n", command->usage, command->summary);
-	command_print_options(command);
-	return STATUS_OK;
+	if (parsed != PARSED_WRONG)
+		status = parsed == PARSED_RUN ? command->run(&invocation) : print_help(command);
+	free(invocation.given);
+	return status;
 }

@@ -6,8 +6,11 @@
 
 enum status {
 	STATUS_OK = 0,
+	STATUS_CHECK_FAILED = 1,
 	STATUS_USAGE = 2, /* wrong usage, settings or input */
 	STATUS_CANNOT_START = 3,
+	STATUS_UPLOAD_FAILED = 4,
+	STATUS_EXPECTATION_FAILED = 5, /* the program succeeded, but an --expect rule failed */
 	STATUS_CANNOT_EXECUTE = 127,
 	STATUS_SIGNAL_BASE = 128,
 };
@@ -20,12 +23,20 @@ struct option {
 	const char *help;
 };
 
-#define OPTIONS_MAX 32
+#define OPTIONS_MAX 64
+
+struct given_option {
+	const struct option *option;
+	const char *value;
+};
 
 struct invocation {
 	const struct command *command;
 	const char *values[OPTIONS_MAX]; /* by row; "1" for a switch that is on, NULL when absent */
-	char **operands;		 /* ends with NULL */
+	struct given_option *given;	 /* as on the command line, repeats included */
+	size_t given_count;
+	size_t given_capacity;
+	char **operands; /* ends with NULL */
 	int operand_count;
 };
 
@@ -40,6 +51,12 @@ struct command {
 };
 
 extern const struct command record_command, report_command, info_command;
+
+/* The last value of the option called @name, for rows that several commands share; or NULL. */
+const char *invocation_value(const struct invocation *invocation, const char *name);
+/* Each of its values in turn. Start with *@cursor at 0. */
+const char *invocation_next_value(const struct invocation *invocation, const char *name,
+				  size_t *cursor);
 
 /* Parses @arguments, which follow the subcommand's name and are reordered, and runs it. */
 int command_run(const struct command *command, char **arguments);
