@@ -122,15 +122,19 @@ static void take_memory(const void *record, bool doomed)
 	});
 }
 
+/*
+ * Copies and fills are enabled with kernels, wanted or not. Without them, CUPTI 13.0 leaks on each
+ * replay of a graph that has such nodes, and then takes too long to flush.
+ */
 static const struct kind {
 	unsigned enabled_by;
 	unsigned taken_for;
 	void (*take)(const void *record, bool doomed);
 } kinds[] = {
 	[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = { EVENT_KERNEL, EVENT_KERNEL, take_kernel },
-	[CUPTI_ACTIVITY_KIND_MEMCPY] = { EVENT_COPY, EVENT_COPY, take_copy },
-	[CUPTI_ACTIVITY_KIND_MEMCPY2] = { EVENT_COPY, EVENT_COPY, take_peer_copy },
-	[CUPTI_ACTIVITY_KIND_MEMSET] = { EVENT_MEMSET, EVENT_MEMSET, take_memset },
+	[CUPTI_ACTIVITY_KIND_MEMCPY] = { EVENT_KERNEL | EVENT_COPY, EVENT_COPY, take_copy },
+	[CUPTI_ACTIVITY_KIND_MEMCPY2] = { EVENT_KERNEL | EVENT_COPY, EVENT_COPY, take_peer_copy },
+	[CUPTI_ACTIVITY_KIND_MEMSET] = { EVENT_KERNEL | EVENT_MEMSET, EVENT_MEMSET, take_memset },
 	[CUPTI_ACTIVITY_KIND_MEMORY2] = { EVENT_MEMORY, EVENT_MEMORY, take_memory },
 	/* When the program's own profiler enables this, it is all that we get of a graph. */
 	[CUPTI_ACTIVITY_KIND_GRAPH_TRACE] = { EVENT_WHOLE_GRAPH, EVENT_WHOLE_GRAPH | EVENT_KERNEL,

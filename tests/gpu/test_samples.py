@@ -49,6 +49,13 @@ def test_graph(gpu):
     assert kernel_counts(gpu.whole_report()) == {"count_up()": 1000}
 
 
+def test_graphs_with_copy_nodes_survive_kernel_only_tracing(gpu):
+    gpu.trace([BUILD / "tests/bench_workloads", "graph-copies", "3000000"], "--events=kernel")
+    report = gpu.report()
+    assert report["problems"] == []
+    assert (report["totals"]["kernels"], report["totals"]["copies"]) == (3_000_002, 0)
+
+
 def test_nvtx(gpu):
     gpu.trace([SAMPLES / "nvtx"])
     counts = {"step": 15, "forward": 6, "backward": 9, "io: save": 1}
