@@ -1,4 +1,4 @@
-"""The parts that need a GPU. Each yields (workload, tool, figures) for every run."""
+"""The parts that need a GPU. A run gives rows of (workload, tool, figures) once checked."""
 
 import importlib.util
 import os
@@ -6,7 +6,6 @@ import random
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import nsys
@@ -15,41 +14,67 @@ from e2e.logs import Session
 
 WORKLOADS = BUILD / "tests/bench_workloads"
 GRAPH_NODES = 500
+PROGRAM_EXIT_S = 0.4
 VECTOR_ADD_KERNELS = 50
-# Label: the workload's name, its kernel count, and what the tools need to know of it.
+# Label: the workload's name, its kernels in each round, and what the tools need to know of it.
 LOOPS = {
-    "tiny launches": ("launches", 100_000, {}),
-    "tiny launches, 8 threads": ("threads", 100_000, {}),
-    "graph replay": ("graph", 500_000, {}),
-    "graph replay, whole": ("graph", 500_000, {"whole_graphs": True}),
-    "kernels of 100 us": ("gpu-bound", 3_000, {}),
-    "2 ranges a launch": ("ranges", 50_000, {"has_ranges": True}),
+    "graph replay": ("graph", 150_000, {}),
+    "tiny launches": ("launches", 50_000, {}),
+    "tiny launches, 8 threads": ("threads", 50_000, {}),
+    "2 ranges a launch": ("ranges", 40_000, {"has_ranges": True}),
+    "graph replay, whole": ("graph", 150_000, {"whole_graphs": True}),
+    "kernels of 100 us": ("gpu-bound", 1_200, {}),
+}
+COMMANDS = {
+    "vector add": [BUILD / "samples/vector_add"],
+    "300,000 tiny launches": [WORKLOADS, "launches", "300000"],
 }
 OPTIONS = ["--events=-copy,-memset", "--events=-sync", "--events=-memory", "--events=-system"]
 OPTIONS += ["--events=+api", "--stacks", "--fault-safe"]
 
 
-def rivals(settings, **traits):
-    names = ["untraced", "floor", "gputrace"] + ["nsys"] * bool(settings.nsys and nsys.find())
+def rivals(settings, names=("untraced", "floor", "gputrace"), **traits):
+    names = [*names] + ["nsys"] * bool(settings.nsys and nsys.find())
     return [Tool(name, **traits) for name in names]
 
 
-def check_count(run):
-    if run.tool.name != "untraced":
+def check_count(run, launched):
+    if run.tool.name not in ("untraced", "torch.profiler"):
         kernels, graphs = run.recorded()
-        assert kernels + graphs * GRAPH_NODES == run.figures["kernels"], (run.tool, kernels, graphs)
+        assert kernels + graphs * GRAPH_NODES == launched, (run.tool, kernels, graphs, launched)
 
 
-def compare(label, program, tools, settings, round_count=None):
-    runs = [
-        start(tool, program, settings.scratch).finish()
-        for tool in turns(tools, round_count or settings.rounds)
-    ]
-    for run in runs:
-        run.figures.setdefault("kernels", VECTOR_ADD_KERNELS)
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(check_count, runs))
-    return [(label, run.tool.label, run.figures) for run in runs]
+def checked(label, run, rounds=({},)):
+    """Finishes the run. A tool that missed a kernel gives no figures."""
+    if "wall_s" not in run.figures:
+        run.finish()
+    check_count(run, run.figures.setdefault("kernels", VECTOR_ADD_KERNELS))
+    for figures in rounds:
+        yield label, run.tool.label, run.figures | figures
+
+
+def compare_loops(label, program, tools, settings):
+    """One process for each tool. Its first loop, which all run at once, is the warm-up."""
+    runs = {tool.label: start(tool, program, settings.scratch) for tool in tools}
+    rounds = {label: [] for label in runs}
+    for run in runs.values():
+        run.read_figures()
+    for tool in turns(tools, settings.rounds):
+        rounds[tool.label].append({"loop_s": runs[tool.label].run_loop()["loop_s"]})
+    for tool, run in runs.items():
+        settings.take_later(checked(label, run, rounds[tool]))
+    time.sleep(PROGRAM_EXIT_S)
+
+
+def compare_commands(label, program, tools, settings, round_count):
+    for tool in turns(tools, round_count):
+        run = start(tool, program, settings.scratch)
+        if tool.name == "nsys":
+            run.await_program()
+        else:
+            run.finish()
+        settings.take_later(checked(label, run))
+        time.sleep(PROGRAM_EXIT_S if tool.name == "nsys" else 0)
 
 
 def loops(settings):
@@ -57,48 +82,55 @@ def loops(settings):
         tools = rivals(settings, **traits)
         if traits.get("has_ranges"):
             tools.append(Tool("floor", ("without ranges",)))
-        yield from compare(label, [WORKLOADS, name, str(count)], tools, settings)
+        compare_loops(label, [WORKLOADS, name, str(count)], tools, settings)
 
 
-def start_up(settings):
-    yield from compare("vector add", [BUILD / "samples/vector_add"], rivals(settings), settings)
+def commands(settings):
+    for label, program in COMMANDS.items():
+        tools = rivals(settings, ["untraced", "gputrace"])
+        compare_commands(label, program, tools, settings, settings.rounds)
 
 
 def options(settings):
     tools = [Tool("gputrace"), *(Tool("gputrace", (flag,)) for flag in OPTIONS)]
-    yield from compare("options", [WORKLOADS, "launches", "50000"], tools, settings)
+    compare_loops("options", [WORKLOADS, "launches", "30000"], tools, settings)
 
 
 def long_runs(settings):
-    for label, name, count in [
-        ("3 million launches", "launches", 3_000_000),
-        ("3 million graph kernels", "graph-copies", 3_000_000),
-        ("30 million graph kernels", "graph-copies", 30_000_000),
-    ]:
-        yield from compare(label, [WORKLOADS, name, str(count)], [Tool("gputrace")], settings, 1)
-    program = [WORKLOADS, "graph-copies", "3000000"]
-    tools = [Tool("untraced"), Tool("floor"), Tool("gputrace", ("--events=kernel",))]
-    yield from compare("3 million graph kernels", program, tools, settings, 1)
+    traced, untraced = Tool("gputrace"), Tool("untraced")
+    graphs = [WORKLOADS, "graph-copies", "3000000"]
+    compare_commands("3 million graph kernels", graphs, [untraced, traced], settings, 1)
+    launches = [WORKLOADS, "launches", "3000000"]
+    compare_commands("3 million launches", launches, [traced], settings, 1)
+
+
+def soak(settings):
+    program = [WORKLOADS, "graph-copies", "30000000"]
+    compare_commands("30 million graph kernels", program, [Tool("gputrace")], settings, 1)
+
+
+def checked_pytorch(run, launched, rounds):
+    check_count(run.finish(), launched)
+    yield from rounds
 
 
 def pytorch(settings):
-    """Importing PyTorch takes long, so each tool keeps one process for all its rounds."""
+    """torch.profiler's count, over the same loops, is the one that the others must reach."""
     if not importlib.util.find_spec("torch"):
         return
     program = [sys.executable, Path(__file__).parent / "torch_loops.py"]
     tools = [*rivals(settings), Tool("torch.profiler")]
     runs = {tool.name: start(tool, [*program, tool.name], settings.scratch) for tool in tools}
-    window_kernels = sum(run.read_line().get("kernels", 0) for run in runs.values())
+    rounds = {name: [] for name in runs}
+    launched = sum(run.read_figures().get("kernels", 0) for run in runs.values())
     for workload in ["PyTorch training", "PyTorch decoding"]:
         for tool in turns(tools, settings.rounds):
-            print(workload, file=runs[tool.name].process.stdin, flush=True)
-            figures = runs[tool.name].read_line()
-            window_kernels += figures.pop("kernels", 0)
-            yield workload, tool.label, figures
-    with ThreadPoolExecutor() as pool:
-        finished = list(pool.map(lambda run: run.finish(), runs.values()))
-        counts = set(pool.map(lambda run: run.recorded()[0], finished[1:-1]))
-    assert counts == {window_kernels}, (counts, window_kernels)
+            figures = runs[tool.name].run_loop(workload)
+            launched += figures.pop("kernels", 0)
+            rounds[tool.name].append((workload, tool.label, figures))
+    for name, run in runs.items():
+        settings.take_later(checked_pytorch(run, launched, rounds[name]))
+    time.sleep(2 * PROGRAM_EXIT_S)
 
 
 def sudden_death(settings):

@@ -4,7 +4,11 @@ import argparse
 import json
 import platform
 import subprocess
+import sys
 import tempfile
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import cpu_parts, gpu_parts, nsys, present
@@ -13,11 +17,12 @@ from bench.tools import BUILD, TRACE
 CPU_PARTS = {"writer": cpu_parts.writer_and_reader, "hooks": cpu_parts.hooks}
 GPU_PARTS = {
     "loops": gpu_parts.loops,
-    "start-up": gpu_parts.start_up,
-    "options": gpu_parts.options,
     "pytorch": gpu_parts.pytorch,
+    "commands": gpu_parts.commands,
+    "options": gpu_parts.options,
     "sigkill": gpu_parts.sudden_death,
     "long": gpu_parts.long_runs,
+    "soak": gpu_parts.soak,
 }
 PARTS = CPU_PARTS | GPU_PARTS
 
@@ -50,18 +55,42 @@ def parse_arguments():
     return settings
 
 
+class Results:
+    """Saved as they come, so that a benchmark that is cut short keeps what it has."""
+
+    def __init__(self, folder):
+        self.path = folder / "results.json"
+        self.saved = {"machine": describe_machine(), "runs": {}}
+        self.lock = threading.Lock()
+        self.failed = False
+
+    def add(self, workload, tool, figures):
+        with self.lock:
+            self.saved["runs"].setdefault(workload, {}).setdefault(tool, []).append(figures)
+            self.path.write_text(json.dumps(self.saved))
+
+    def take(self, rows):
+        try:
+            for row in rows:
+                self.add(*row)
+        except Exception:
+            traceback.print_exc()
+            self.failed = True
+
+
 def main():
     settings = parse_arguments()
-    results = {"machine": describe_machine(), "runs": {}}
     settings.output.mkdir(parents=True, exist_ok=True)
-    for part in settings.parts:
-        print(f"measuring {part}", flush=True)
-        with tempfile.TemporaryDirectory() as scratch:
-            settings.scratch = Path(scratch)
-            for workload, tool, figures in PARTS[part](settings):
-                results["runs"].setdefault(workload, {}).setdefault(tool, []).append(figures)
-        (settings.output / "results.json").write_text(json.dumps(results))
-    print(present.write_all(results, settings.output))
+    results = Results(settings.output)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(64) as pool:
+        settings.scratch = Path(scratch)
+        # nsys works on its report long after the program has left the GPU. The rest need not wait.
+        settings.take_later = lambda rows: pool.submit(results.take, rows)
+        for part in settings.parts:
+            print(f"measuring {part}", flush=True)
+            results.take(PARTS[part](settings) or [])
+    print(present.write_all(results.saved, settings.output))
+    sys.exit(results.failed)
 
 
 if __name__ == "__main__":

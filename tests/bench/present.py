@@ -2,7 +2,7 @@
 
 import statistics
 
-from bench.gpu_parts import LOOPS
+from bench.gpu_parts import COMMANDS, LOOPS
 
 LOOP_WORKLOADS = [*LOOPS, "PyTorch training", "PyTorch decoding"]
 COLOURS = {"floor": "#9aa0a6", "gputrace": "#1a73e8", "nsys": "#76b900", "torch.profiler": "#e42"}
@@ -28,7 +28,7 @@ def table(title, header, rows):
 
 
 def ratio(tools, figure, over, of="gputrace"):
-    if over not in tools:
+    if over not in tools or of not in tools:
         return ""
     return f"{median(tools[of], figure) / median(tools[over], figure):.2f}"
 
@@ -49,23 +49,32 @@ def loop_table(runs):
 
 
 def whole_command_table(runs):
-    def bytes_each(tools, name):
-        return f"{median(tools[name], 'log_bytes') / median(tools[name], 'kernels'):.1f}"
-
+    names = ["untraced", "gputrace", "nsys"]
     rows = [
         [
             workload,
-            *(with_spread(tools[name], "wall_s", 2) for name in ["untraced", "gputrace", "nsys"]),
+            *(with_spread(tools[name], "wall_s", 2) if name in tools else "" for name in names),
             ratio(tools, "wall_s", "nsys"),
-            *(bytes_each(tools, name) for name in ["gputrace", "nsys"]),
+        ]
+        for workload in COMMANDS
+        if (tools := runs.get(workload))
+    ]
+    return table("The whole command, in seconds", ["Workload", *names, "over nsys"], rows)
+
+
+def log_table(runs):
+    names = ["gputrace", "nsys"]
+    rows = [
+        [
+            workload,
+            f"{median(tools['gputrace'], 'kernels'):,.0f}",
+            *(f"{median(tools[n], 'log_bytes') / median(tools[n], 'kernels'):.1f}" for n in names),
             ratio(tools, "log_bytes", "nsys"),
         ]
-        for workload in ["vector add", *LOOPS]
-        if "nsys" in (tools := runs.get(workload, {}))
+        for workload in LOOPS
+        if (tools := runs.get(workload, {})).keys() >= set(names)
     ]
-    header = ["Workload", "untraced s", "gputrace s", "nsys s", "over nsys"]
-    header += ["gputrace B/kernel", "nsys B/kernel", "over nsys"]
-    return table("The whole command, and its log", header, rows)
+    return table("Log bytes per kernel", ["Workload", "kernels", *names, "over nsys"], rows)
 
 
 def option_table(runs):
@@ -76,9 +85,9 @@ def option_table(runs):
             with_spread(figures, "loop_s", 3),
             ratio(tools, "loop_s", "gputrace", of=name),
         ]
-        for name, figures in tools.items()
+        for name, figures in sorted(tools.items())
     ]
-    return table("Options, on 50,000 tiny launches", ["Option", "loop s", "over defaults"], rows)
+    return table("Options, on tiny launches", ["Option", "loop s", "over defaults"], rows)
 
 
 def long_table(runs):
@@ -157,8 +166,9 @@ def chart(runs):
 def write_all(results, folder):
     runs = results["runs"]
     lines = ["; ".join(results["machine"]), ""]
-    for make in [loop_table, whole_command_table, option_table, long_table, single_figures]:
+    for make in [loop_table, whole_command_table, log_table, option_table, long_table]:
         lines += make(runs)
+    lines += single_figures(runs)
     (folder / "results.md").write_text("\n".join(lines))
     (folder / "overhead.svg").write_text(chart(runs))
     return "\n".join(lines)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -54,18 +55,35 @@ class Run:
     start_s: float
     figures: dict = field(default_factory=dict)
 
-    def read_line(self):
-        """The program's next line of JSON. nsys writes lines of its own."""
-        return next(json.loads(line) for line in self.process.stdout if line.startswith("{"))
+    def take_figures(self, line):
+        """nsys writes lines of its own, and may leave one unfinished before the program's."""
+        found = re.search(r'{".*}', line)
+        self.figures |= json.loads(found[0]) if found else {}
+        return found and json.loads(found[0])
+
+    def read_figures(self):
+        figures = next(filter(None, map(self.take_figures, self.process.stdout)), None)
+        assert figures, (self.tool, (self.folder / "stderr").read_text())
+        return figures
+
+    def run_loop(self, name=""):
+        print(name, file=self.process.stdin, flush=True)
+        return self.read_figures()
+
+    def await_program(self):
+        """Until it prints its result, which for the vector-add sample is a sum."""
+        self.process.stdin.close()
+        for line in self.process.stdout:
+            if self.take_figures(line) or "1 + 2" in line:
+                return
 
     def finish(self):
-        output = self.process.communicate()[0]
+        self.process.stdin.close()
+        for line in self.process.stdout:
+            self.take_figures(line)
+        self.process.wait()
         end_s = time.monotonic()
-        errors = (self.folder / "stderr").read_text()
-        assert self.process.returncode == 0, (self.process, self.tool, output[-500:], errors)
-        for line in output.splitlines():
-            if line.startswith("{"):
-                self.figures |= json.loads(line)
+        assert self.process.returncode == 0, (self.tool, (self.folder / "stderr").read_text())
         self.figures["wall_s"] = end_s - self.start_s
         if "end_s" in self.figures:
             self.figures["after_s"] = end_s - self.figures.pop("end_s")

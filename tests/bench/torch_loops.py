@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.profiler import ProfilerActivity, profile
 
 WIDTH, HEADS, LAYERS, VOCABULARY = 512, 8, 8, 8000
-STEPS, TOKENS = 30, 150
+STEPS, TOKENS = 20, 80
 
 
 class Decoder(nn.Module):

@@ -1,4 +1,5 @@
-// The benchmark's CUDA workloads. Each prints one line of JSON: its loop time and kernel count.
+// The benchmark's CUDA workloads. The loop runs once, and again for each line of input. Each time,
+// it prints one line of JSON: its time, and the kernels launched since the start.
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -114,11 +115,18 @@ static const struct {
 	{ "ranges", run_ranges },
 };
 
-static void measure(void (*run)(long), long count)
+static void warm_up()
 {
 	launch_on(nullptr, 1);
 	wait_for<<<1, 1>>>(0);
 	CHECK(cudaDeviceSynchronize());
+}
+
+static void measure(void (*run)(long), long count)
+{
+	static long launched = WARM_UP_KERNELS;
+
+	launched += count;
 	loop_start = Clock::now();
 	run(count);
 	CHECK(cudaGetLastError());
@@ -133,15 +141,19 @@ static void measure(void (*run)(long), long count)
 	CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
 	printf("{\"loop_s\":%.6f,\"kernels\":%ld,\"end_s\":%.6f,\"rss_mib\":%.1f,\"gpu_mib\":%zu}"
 	       "\n",
-	       loop.count(), count + WARM_UP_KERNELS, end.count(), usage.ru_maxrss / 1024.0,
+	       loop.count(), launched, end.count(), usage.ru_maxrss / 1024.0,
 	       (total_bytes - free_bytes) >> 20);
+	fflush(stdout);
 }
 
 int main(int count, char **arguments)
 {
 	for (const auto &workload : workloads) {
 		if (count == 3 && strcmp(arguments[1], workload.name) == 0) {
-			measure(workload.run, atol(arguments[2]));
+			warm_up();
+			do
+				measure(workload.run, atol(arguments[2]));
+			while (getchar() != EOF);
 			return 0;
 		}
 	}
