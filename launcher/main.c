@@ -15,8 +15,10 @@ static const struct command version_command = {
 	.run = run_version,
 };
 
-static const struct command *const commands[] = { &record_command, &report_command, &info_command,
-						  &version_command };
+static const struct command *const commands[] = {
+	&record_command, &report_command, &export_command,  &diff_command,
+	&check_command,	 &info_command,	  &version_command,
+};
 
 static int print_help(void)
 {

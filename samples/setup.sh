@@ -15,6 +15,10 @@ has_header() {
 	echo "#include <$1>" | "${CC:-cc}" -E -
 }
 
+has_library() {
+	PATH=$PATH:/sbin ldconfig -p | grep -F "$1"
+}
+
 need_build_tools() {
 	need build-essential command -v "${CC:-cc}"
 	need build-essential command -v "${CXX:-c++}"

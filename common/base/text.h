@@ -8,6 +8,7 @@
 #include "common/base/util.h"
 
 #define UTF8_BYTES_MAX 4
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TEXT_INTEGER_MAX 21 /* characters in any 64-bit integer, with its sign */
 
 struct text {

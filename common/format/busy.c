@@ -11,7 +11,7 @@ static uint64_t length_ns(const struct busy_span *span)
 	return (uint64_t)span->end_ns - (uint64_t)span->start_ns;
 }
 
-static int compare_starts(const void *left, const void *right)
+int busy_compare_starts(const void *left, const void *right)
 {
 	const struct busy_span *a = left, *b = right;
 
@@ -42,7 +42,7 @@ static void merge_newcomers(struct busy *busy)
 	if (!sorted)
 		return;
 	memcpy(sorted, &busy->spans[first_new], new_count * sizeof(*sorted));
-	qsort(sorted, new_count, sizeof(*sorted), compare_starts);
+	qsort(sorted, new_count, sizeof(*sorted), busy_compare_starts);
 	/* From the back, so that only the merged spans that the newcomers reach are touched. */
 	while (new_count) {
 		struct busy_span *old =
@@ -62,9 +62,19 @@ static void merge_newcomers(struct busy *busy)
 	free(sorted);
 }
 
+/* Reports the gap after each of the first @count spans. */
+static void report_gaps(const struct busy *busy, size_t count)
+{
+	for (size_t i = 0; busy->on_gap && i < count && i + 1 < busy->merged_count; i++)
+		busy->on_gap(busy->context, (struct busy_span){ busy->spans[i].end_ns,
+								busy->spans[i + 1].start_ns });
+}
+
 static void forget_oldest(struct busy *busy)
 {
 	size_t kept = BUSY_KEPT_MAX / 2;
+
+	report_gaps(busy, busy->count - kept);
 
 	memmove(busy->spans, &busy->spans[busy->count - kept], kept * sizeof(*busy->spans));
 	busy->count = busy->merged_count = kept;
@@ -104,6 +114,12 @@ uint64_t busy_total_ns(struct busy *busy)
 {
 	merge_newcomers(busy);
 	return MIN(busy->merged_ns, busy_extent_ns(busy));
+}
+
+void busy_report_last_gaps(struct busy *busy)
+{
+	merge_newcomers(busy);
+	report_gaps(busy, busy->count);
 }
 
 void busy_free(struct busy *busy)

@@ -175,6 +175,11 @@ enum marker_kind {
 
 extern const char *const marker_kind_names[MARKER_KIND_COUNT];
 
+/* Bits of the throttle_reasons column, which are NVML's. */
+#define THROTTLED_BY_POWER (0x04 | 0x80)
+#define THROTTLED_BY_HARDWARE 0x08
+#define THROTTLED_BY_HEAT (0x20 | 0x40)
+
 /* A stream or event id that does not apply to the row. */
 #define ID_NOT_APPLICABLE UINT32_MAX
 

@@ -21,8 +21,6 @@ enum {
 };
 #define SENSOR_ON_DIE 0
 #define ECC_SINCE_BOOT 0
-#define THROTTLED_BY_POWER (0x04 | 0x80)
-#define THROTTLED_BY_HEAT (0x20 | 0x40)
 
 struct nvml_pci {
 	char old_bus_id[16];

@@ -17,6 +17,10 @@ static inline void *must(void *pointer)
 char *must_copy(const char *string);
 void *must_insert(struct table *table, const char *key);
 
+/* The address of an item, which is zeroed if the array has to grow to hold it. */
+#define ARRAY_AT(items, capacity, index)                                             \
+	(must(ARRAY_RESERVE(items, capacity, (size_t)(index) + 1) ? (items) : NULL), \
+	 &(items)[index])
 /* Makes room for one more item, zeroed, and gives its address. */
 #define ARRAY_APPEND(items, count, capacity) \
 	(must(ARRAY_RESERVE(items, capacity, (count) + 1) ? (items) : NULL), &(items)[(count)++])

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "common/base/message.h"
 #include "common/setup/settings.h"
@@ -28,6 +29,13 @@ int command_usage_error(const struct command *command, const char *format, ...)
 	message_error("%s", reason);
 	fprintf(stderr, "usage: %s\nSee 'trace %s --help'.\n", command->usage, command->name);
 	return STATUS_USAGE;
+}
+
+int command_reject_value(const struct invocation *invocation, const char *name,
+			 const char *expected)
+{
+	return command_usage_error(invocation->command, "--%s is '%.200s', but it must be %s", name,
+				   invocation_value(invocation, name), expected);
 }
 
 static void print_wrapped(const char *words, int column)
@@ -110,14 +118,11 @@ static bool take_option(struct invocation *invocation, char ***at)
 		return !command_usage_error(command, "--%s needs a value, as in --%s=%s",
 					    option->name, option->name, option->value);
 	value = value ? value : "1";
-	expected = option->variable ? settings_check(option->variable, value) : NULL;
-	if (expected)
-		return !command_usage_error(command, "--%s is '%.200s', but it must be %s",
-					    option->name, value, expected);
 	invocation->values[option - command->options] = value;
 	*ARRAY_APPEND(invocation->given, invocation->given_count, invocation->given_capacity) =
 		(struct given_option){ option, value };
-	return true;
+	expected = option->variable ? settings_check(option->variable, value) : NULL;
+	return !expected || !command_reject_value(invocation, option->name, expected);
 }
 
 static bool check_operands(const struct invocation *invocation)
@@ -168,6 +173,34 @@ const char *invocation_next_value(const struct invocation *invocation, const cha
 			return given->value;
 	}
 	return NULL;
+}
+
+static bool suits_file(const struct choice *choice, const char *file)
+{
+	const char *ending = strrchr(file, '.');
+	const char *found = ending && choice->endings ? strcasestr(choice->endings, ending) : NULL;
+
+	return found && found[strlen(ending)] <= ' ';
+}
+
+const void *invocation_choice(const struct invocation *invocation, const char *name,
+			      const char *file, const void *rows, size_t row_count, size_t row_size)
+{
+	const char *value = invocation_value(invocation, name);
+	const void *chosen = value ? NULL : rows;
+	struct text names = { 0 };
+
+	for (size_t i = 0; i < row_count; i++) {
+		const struct choice *row = (const void *)((const char *)rows + i * row_size);
+
+		if (value ? strcasecmp(value, row->name) == 0 : file && suits_file(row, file))
+			chosen = row;
+		text_printf(&names, "%s%s", !i ? "" : i + 1 < row_count ? ", " : " or ", row->name);
+	}
+	if (!chosen)
+		command_reject_value(invocation, name, text_string(&names));
+	text_free(&names);
+	return chosen;
 }
 
 const char *invocation_value(const struct invocation *invocation, const char *name)

@@ -50,7 +50,8 @@ struct command {
 	int (*run)(const struct invocation *invocation);
 };
 
-extern const struct command record_command, report_command, info_command;
+extern const struct command record_command, report_command, export_command, diff_command,
+	check_command, info_command;
 
 /* The last value of the option called @name, for rows that several commands share; or NULL. */
 const char *invocation_value(const struct invocation *invocation, const char *name);
@@ -58,10 +59,28 @@ const char *invocation_value(const struct invocation *invocation, const char *na
 const char *invocation_next_value(const struct invocation *invocation, const char *name,
 				  size_t *cursor);
 
+struct choice {
+	const char *name;
+	const char *endings; /* of the files that suit it, as in ".db .sqlite"; may be NULL */
+};
+
+/*
+ * The row that the option names, of a table whose rows begin with a struct choice. Without the
+ * option: the row that suits @file, which may be NULL, or else the first. NULL after a usage error.
+ */
+const void *invocation_choice(const struct invocation *invocation, const char *name,
+			      const char *file, const void *rows, size_t row_count,
+			      size_t row_size);
+#define INVOCATION_CHOICE(invocation, name, file, rows) \
+	invocation_choice(invocation, name, file, rows, ARRAY_SIZE(rows), sizeof((rows)[0]))
+
 /* Parses @arguments, which follow the subcommand's name and are reordered, and runs it. */
 int command_run(const struct command *command, char **arguments);
 void command_print_options(const struct command *command);
 /* Prints the reason and the usage line on stderr, and returns STATUS_USAGE. */
 int command_usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+/* Likewise, for the option called @name, whose value is not what is @expected. */
+int command_reject_value(const struct invocation *invocation, const char *name,
+			 const char *expected);
 
 #endif

@@ -1,211 +1,198 @@
-/* Fills the model from the reader. */
-#include "common/format/busy.h"
-#include "launcher/base/memory.h"
-#include "launcher/model/names.h"
-#include "launcher/read/reader.h"
+/* Fills the model from the sessions' events. */
+#include <stdlib.h>
 
-#define MEMORY_ALLOCATED 1
+#include "launcher/base/memory.h"
+#include "launcher/model/model.h"
+
+/* These are in arrays, at the index that the catalogue gave to their subject. */
+struct kernel_slot {
+	struct kernel_stats *stats;
+	const struct process *last_seen_in;
+	bool is_collective;
+};
+
+struct shape_slot {
+	uint64_t total_ns;
+};
+
+struct path_slot {
+	struct tally kernels;
+};
+
+struct label_slot {
+	struct range_stats *range;
+	struct tally *call;
+};
 
 struct loading {
 	struct model *model;
 	struct process *process;
-	struct session_names names;
-	struct busy busy[DEVICE_COUNT_MAX];
-	uint64_t bad_time_count;
-	bool is_ours;
+	struct idle_watch *idle;
+	struct kernel_slot *kernels;
+	size_t kernels_capacity;
+	struct shape_slot *shapes;
+	size_t shapes_capacity;
+	struct path_slot *paths;
+	size_t paths_capacity;
+	struct label_slot *labels;
+	size_t labels_capacity;
 };
 
-/* False, with the fault counted, for a time that cannot be right. */
-static bool count_span(struct loading *loading, struct tally *tally, int64_t start_ns,
-		       int64_t duration_ns, int64_t bytes)
+#define SLOT(loading, array, subject) \
+	ARRAY_AT((loading)->array, (loading)->array##_capacity, (subject)->index)
+
+static struct tally tally_of(const struct event *event)
 {
-	if (start_ns <= 0 || duration_ns < 0 || duration_ns > INT64_MAX - start_ns) {
-		loading->bad_time_count++;
-		return false;
+	return tally_timed((uint64_t)event->duration_ns, event->bytes);
+}
+
+static struct kernel_slot *find_kernel(struct loading *loading, const struct label *name)
+{
+	struct kernel_slot *slot = SLOT(loading, kernels, name);
+
+	if (!slot->stats) {
+		slot->stats = must_insert(&loading->model->kernels, name->text);
+		slot->is_collective = kernel_is_collective(name->text);
 	}
-	tally_add(tally, tally_timed((uint64_t)duration_ns, (uint64_t)bytes));
-	return true;
+	return slot;
 }
 
-static bool count_on_device(struct loading *loading, struct tally *tally, int64_t device,
-			    int64_t start_ns, int64_t duration_ns, int64_t bytes)
+static struct range_stats *find_range(struct loading *loading, const struct label *name)
 {
-	if (!count_span(loading, tally, start_ns, duration_ns, bytes))
-		return false;
-	if ((uint64_t)device < DEVICE_COUNT_MAX)
-		busy_add(&loading->busy[device], start_ns, start_ns + duration_ns);
-	return true;
+	struct label_slot *slot = SLOT(loading, labels, name);
+
+	if (!slot->range)
+		slot->range = must_insert(&loading->model->ranges, name->text);
+	return slot->range;
 }
 
-static void take_kernel(struct loading *loading, const int64_t *row)
+static void count_kernel(struct loading *loading, struct kernel_stats *kernel,
+			 const struct event *event, struct tally launch)
 {
-	struct tally launch = tally_timed((uint64_t)row[KERNEL_DURATION], 0);
-	struct kernel_stats *kernel;
-
-	if (!count_on_device(loading, &loading->process->figures.kernels, row[KERNEL_DEVICE],
-			     row[KERNEL_TIME], row[KERNEL_DURATION], 0))
-		return;
-	kernel = names_kernel(&loading->names, row[KERNEL_NAME]);
 	tally_add(&kernel->tally, launch);
-	durations_add(&kernel->durations, launch.total_ns);
-	names_count_shape(&loading->names, kernel, row);
-	names_count_in_range(&loading->names, row[KERNEL_RANGE], launch);
+	tally_add(&loading->process->figures.kernels, launch);
+	if (event->range)
+		tally_add(&SLOT(loading, paths, event->range)->kernels, launch);
 }
 
-static void take_untimed(struct loading *loading, const int64_t *row)
+static void count_shape(struct loading *loading, struct kernel_stats *kernel,
+			const struct event *event)
 {
-	struct kernel_stats *kernel = names_kernel(&loading->names, row[UNTIMED_NAME]);
+	const struct launch_shape *shape = event->shape;
+	int64_t sm_count = loading->process->facts->gpus[event->device].sm_count;
+	uint64_t total_ns = SLOT(loading, shapes, shape)->total_ns += (uint64_t)event->duration_ns;
 
-	if (row[UNTIMED_FATE] != FATE_FINISHED) {
+	if (total_ns >= kernel->shape_ns) {
+		kernel->shape = shape;
+		kernel->shape_ns = total_ns;
+	}
+	if (!shape->block_count || sm_count <= 0 || shape->block_count >= (uint64_t)sm_count)
+		return;
+	kernel->thin_ns += (uint64_t)event->duration_ns;
+	kernel->wasted_ns +=
+		(double)event->duration_ns * (1 - (double)shape->block_count / (double)sm_count);
+	kernel->sm_count = sm_count;
+	if (!kernel->thin_shape || total_ns >= SLOT(loading, shapes, kernel->thin_shape)->total_ns)
+		kernel->thin_shape = shape;
+}
+
+static void take_kernel(struct loading *loading, const struct event *event)
+{
+	struct kernel_slot *slot = find_kernel(loading, event->name);
+
+	if (slot->last_seen_in != loading->process)
+		idle_note_first_launch(loading->idle, event);
+	slot->last_seen_in = loading->process;
+	count_kernel(loading, slot->stats, event, tally_of(event));
+	durations_add(&slot->stats->durations, (uint64_t)event->duration_ns);
+	if (event->shape)
+		count_shape(loading, slot->stats, event);
+	if (slot->is_collective)
+		loading->process->collective_ns += (uint64_t)event->duration_ns;
+}
+
+static void take_untimed(struct loading *loading, const struct event *event)
+{
+	struct kernel_stats *kernel = find_kernel(loading, event->name)->stats;
+
+	if (event->kind == FATE_FINISHED) {
+		count_kernel(loading, kernel, event, TALLY_UNTIMED);
+	} else {
 		kernel->unfinished_count++;
 		loading->model->unfinished_kernel_count++;
-		return;
 	}
-	tally_add(&kernel->tally, TALLY_UNTIMED);
-	tally_add(&loading->process->figures.kernels, TALLY_UNTIMED);
-	names_count_in_range(&loading->names, row[UNTIMED_RANGE], TALLY_UNTIMED);
 }
 
-static void take_copy(struct loading *loading, const int64_t *row)
+static void take_copy(struct loading *loading, const struct event *event)
 {
-	count_on_device(loading, &loading->process->figures.copies[copy_kind_of(row[COPY_KIND])],
-			row[COPY_DEVICE], row[COPY_TIME], row[COPY_DURATION], row[COPY_BYTES]);
+	tally_add(&loading->process->figures.copies[event->kind], tally_of(event));
+	tally_add(&loading->model->copies[event->kind][event->host_memory], tally_of(event));
 }
 
-static void take_memset(struct loading *loading, const int64_t *row)
+static void take_memset(struct loading *loading, const struct event *event)
 {
-	count_on_device(loading, &loading->process->figures.memsets, row[MEMSET_DEVICE],
-			row[MEMSET_TIME], row[MEMSET_DURATION], row[MEMSET_BYTES]);
+	tally_add(&loading->process->figures.memsets, tally_of(event));
 }
 
-static void take_sync(struct loading *loading, const int64_t *row)
+static void take_graph(struct loading *loading, const struct event *event)
 {
-	count_span(loading, &loading->model->syncs, row[SYNC_TIME], row[SYNC_DURATION], 0);
+	tally_add(&loading->process->figures.graphs, tally_of(event));
+	tally_add(&loading->model->graphs.tally, tally_of(event));
+	durations_add(&loading->model->graphs.durations, (uint64_t)event->duration_ns);
 }
 
-static void take_memory(struct loading *loading, const int64_t *row)
+static void take_range(struct loading *loading, const struct event *event)
 {
-	if (row[MEMORY_OPERATION] == MEMORY_ALLOCATED)
-		tally_add(&loading->model->allocations,
-			  tally_timed(0, (uint64_t)row[MEMORY_BYTES]));
+	tally_add(&find_range(loading, event->name)->on_host, tally_of(event));
 }
 
-static void take_marker(struct loading *loading, const int64_t *row)
+static void take_sync(struct loading *loading, const struct event *event)
 {
-	struct range_stats *range = names_marker(&loading->names, row[MARKER_NAME]);
-
-	if (range)
-		count_span(loading, &range->on_host, row[MARKER_TIME], row[MARKER_DURATION], 0);
+	tally_add(&loading->model->syncs[event->kind], tally_of(event));
 }
 
-static void take_call(struct loading *loading, const int64_t *row)
+static void take_call(struct loading *loading, const struct event *event)
 {
-	count_span(loading, &loading->model->api_calls, row[API_TIME], row[API_DURATION], 0);
+	struct label_slot *slot = SLOT(loading, labels, event->name);
+
+	if (!slot->call)
+		slot->call = must_insert(&loading->model->calls, event->name->text);
+	tally_add(slot->call, tally_of(event));
 }
 
-static void take_row(void *context, enum batch_type type, const int64_t *row)
+static void take_memory(struct loading *loading, const struct event *event)
 {
-	static void (*const takers[BATCH_TYPE_COUNT])(struct loading * loading,
-						      const int64_t *row) = {
-		[BATCH_KERNEL] = take_kernel, [BATCH_UNTIMED] = take_untimed,
-		[BATCH_COPY] = take_copy,     [BATCH_MEMSET] = take_memset,
-		[BATCH_SYNC] = take_sync,     [BATCH_MEMORY] = take_memory,
-		[BATCH_MARKER] = take_marker, [BATCH_API] = take_call,
+	allocations_take(&loading->process->allocations, event);
+}
+
+static void take_sample(struct loading *loading, const struct event *event)
+{
+	telemetry_take(&loading->process->telemetry, event);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	static void (*const takers[EV_TYPE_COUNT])(struct loading * loading,
+						   const struct event *event) = {
+		[EV_KERNEL] = take_kernel,
+		[EV_COPY] = take_copy,
+		[EV_MEMSET] = take_memset,
+		[EV_GRAPH] = take_graph,
+		[EV_UNTIMED_KERNEL] = take_untimed,
+		[EV_RANGE] = take_range,
+		[EV_MARK] = take_range,
+		[EV_SYNC] = take_sync,
+		[EV_CALL] = take_call,
+		[EV_ALLOCATION] = take_memory,
+		[EV_FREE] = take_memory,
+		[EV_GPU_SAMPLE] = take_sample,
+		[EV_HOST_SAMPLE] = take_sample,
 	};
+	struct loading *loading = context;
 
-	if (takers[type])
-		takers[type](context, row);
-}
-
-static int64_t member(const struct json_object *record, const char *key)
-{
-	return json_int(json_get(record, key));
-}
-
-static int64_t duration_of(const struct json_object *record)
-{
-	return (int64_t)((uint64_t)member(record, "end_ns") - (uint64_t)member(record, "start_ns"));
-}
-
-static void count_event(struct loading *loading, struct tally *tally,
-			const struct json_object *record)
-{
-	count_on_device(loading, tally, member(record, "device_id"), member(record, "start_ns"),
-			duration_of(record), member(record, "bytes"));
-}
-
-static void take_memset_event(struct loading *loading, const struct json_object *record)
-{
-	count_event(loading, &loading->process->figures.memsets, record);
-}
-
-static void take_graph_event(struct loading *loading, const struct json_object *record)
-{
-	count_event(loading, &loading->process->figures.graphs, record);
-}
-
-static void take_marker_event(struct loading *loading, const struct json_object *record)
-{
-	count_span(loading, &names_range_of(&loading->names, record)->on_host,
-		   member(record, "start_ns"), duration_of(record), 0);
-}
-
-static void take_dictionaries(struct loading *loading, const struct json_object *record)
-{
-	names_update(&loading->names, record);
-}
-
-static void take_job_start(struct loading *loading, const struct json_object *record)
-{
-	struct text names = { 0 }, name = { 0 };
-	struct json_object device;
-
-	loading->is_ours = json_present(json_get(record, "gputrace_format"));
-	json_for_each(walk, json_get(record, "gpu_static_devices")) {
-		json_object_parse(&device, walk.value);
-		if (!strstr(text_string(&names), json_string(json_get(&device, "name"), &name)))
-			text_printf(&names, "%s%s", names.length ? ", " : "", text_string(&name));
-	}
-	string_copy(loading->process->gpu_names, sizeof(loading->process->gpu_names),
-		    text_string(&names));
-	text_free(&names);
-	text_free(&name);
-}
-
-/* GPUFlight's way to say that it dropped kernels, or guessed their times. Ours have an outcome. */
-static void take_capabilities(struct loading *loading, const struct json_object *record)
-{
-	struct json_object feature;
-
-	json_for_each(walk, json_get(record, "capabilities")) {
-		json_object_parse(&feature, walk.value);
-		if (!loading->is_ours && json_is(json_get(&feature, "feature"), "kernel_events") &&
-		    (json_is(json_get(&feature, "status"), "partial") ||
-		     json_is(json_get(&feature, "status"), "fallback")))
-			model_add_problem(loading->model, loading->process,
-					  "GPUFlight says that it dropped some kernels or "
-					  "estimated their times");
-	}
-}
-
-static void take_record(void *context, struct json type, const struct json_object *record)
-{
-	static const struct {
-		const char *type;
-		void (*take)(struct loading *loading, const struct json_object *record);
-	} takers[] = {
-		{ "nvtx_marker_event", take_marker_event },
-		{ "memset_event", take_memset_event },
-		{ "graph_launch_event", take_graph_event },
-		{ "dictionary_update", take_dictionaries },
-		{ "job_start", take_job_start },
-		{ "capture_capabilities", take_capabilities },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(takers); i++) {
-		if (json_is(type, takers[i].type))
-			takers[i].take(context, record);
-	}
+	takers[event->type](loading, event);
+	if (event_is_gpu_work(event) || event->type == EV_SYNC)
+		idle_take(loading->idle, event);
 }
 
 static void take_problem(void *context, const char *problem)
@@ -215,43 +202,52 @@ static void take_problem(void *context, const char *problem)
 	model_add_problem(loading->model, loading->process, problem);
 }
 
-static void finish_process(struct loading *loading)
+static void credit_ranges(struct loading *loading)
 {
-	struct figures *figures = &loading->process->figures;
-	char problem[128];
+	const struct table *paths = &loading->model->run->catalogue.paths;
 
-	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
-		figures->devices[device].busy_ns = busy_total_ns(&loading->busy[device]);
-		figures->devices[device].extent_ns = busy_extent_ns(&loading->busy[device]);
-		busy_free(&loading->busy[device]);
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct range_path *inner = table_at(paths, i);
+		struct tally kernels = SLOT(loading, paths, inner)->kernels;
+
+		for (const struct range_path *path = inner; path && kernels.count;
+		     path = path->parent) {
+			struct range_stats *range = find_range(loading, path->name);
+
+			if (range->counted_for != inner)
+				tally_add(&range->kernels, kernels);
+			range->counted_for = inner;
+		}
 	}
-	model_add_figures(loading->model, figures);
-	if (loading->names.kernel_name_lost)
-		take_problem(loading, "the names of some kernels are missing from the log");
-	if (loading->bad_time_count) {
-		snprintf(problem, sizeof(problem),
-			 "%lu event%s had no valid time, and stayed out of all figures",
-			 (unsigned long)loading->bad_time_count, plural(loading->bad_time_count));
-		take_problem(loading, problem);
-	}
-	names_finish(&loading->names);
 }
 
-void model_read_logs(struct model *model, const struct session_list *list)
+static void read_session(struct loading *loading, size_t session)
 {
-	model_begin(model, list);
-	if (list->unreadable_count)
-		must_insert(&model->problems, "some sessions in this folder may belong to the run, "
-					      "but this user may not read them");
-	for (size_t i = 0; i < list->count; i++) {
-		struct loading loading = { .model = model, .process = &model->processes[i] };
-		const struct reader_sink sink = { &loading, take_row, take_record, take_problem };
-		struct session_state state;
+	struct model *model = loading->model;
+	struct process *process = loading->process = &model->processes[session];
 
-		names_init(&loading.names, model);
-		reader_read_session(list->sessions[i].path, &sink, &state);
-		loading.process->outcome = state.outcome;
-		loading.process->running = state.running;
-		finish_process(&loading);
-	}
+	loading->idle = idle_begin(model->run, session);
+	events_read(model->run, session, CHANNEL_ALL,
+		    &(struct event_sink){ loading, take_event, take_problem });
+	idle_finish(loading->idle, &model->time, &process->figures);
+	allocations_finish(&process->allocations);
+	process->outcome = process->facts->state.outcome;
+	process->running = process->facts->state.running;
+	model_add_figures(model, &process->figures);
+}
+
+void model_read_logs(struct model *model, struct run *run)
+{
+	struct loading loading = { .model = model };
+
+	model_begin(model, run);
+	if (run->list.unreadable_count)
+		must_insert(&model->problems, RUN_PARTLY_UNREADABLE);
+	for (size_t i = 0; i < run->list.count; i++)
+		read_session(&loading, i);
+	credit_ranges(&loading);
+	free(loading.kernels);
+	free(loading.shapes);
+	free(loading.paths);
+	free(loading.labels);
 }

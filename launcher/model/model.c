@@ -3,32 +3,100 @@
 #include <stdlib.h>
 
 #include "common/session/layout.h"
-#include "launcher/base/long_names.h"
+
 #include "launcher/base/memory.h"
 #include "launcher/store/recovery.h"
 
-void model_begin(struct model *model, const struct session_list *list)
+void model_begin(struct model *model, struct run *run)
 {
 	*model = (struct model){
-		.processes = must(calloc(list->count + 1, sizeof(*model->processes))),
-		.process_count = list->count,
+		.run = run,
+		.processes = must(calloc(run->list.count + 1, sizeof(*model->processes))),
+		.process_count = run->list.count,
 		.kernels.value_size = sizeof(struct kernel_stats),
-		.logged_names.value_size = sizeof(struct kernel_stats *),
 		.ranges.value_size = sizeof(struct range_stats),
+		.calls.value_size = sizeof(struct tally),
 	};
-	for (size_t i = 0; i < list->count; i++)
-		model->processes[i].origin = list->sessions[i].origin;
+	for (size_t i = 0; i < run->list.count; i++) {
+		model->processes[i].origin = run->list.sessions[i].origin;
+		model->processes[i].facts = &run->facts[i];
+	}
 }
 
 void model_free(struct model *model)
 {
 	for (size_t i = 0; i < model->kernels.count; i++)
 		durations_free(&((struct kernel_stats *)table_at(&model->kernels, i))->durations);
+	for (size_t i = 0; i < model->process_count; i++)
+		telemetry_free(&model->processes[i].telemetry);
+	durations_free(&model->graphs.durations);
 	table_clear(&model->kernels);
-	table_clear(&model->logged_names);
 	table_clear(&model->ranges);
+	table_clear(&model->calls);
 	table_clear(&model->problems);
+	free(model->time.longest.gaps);
 	free(model->processes);
+}
+
+struct tally model_all_syncs(const struct model *model)
+{
+	struct tally sum = { 0 };
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(model->syncs); kind++)
+		tally_add(&sum, model->syncs[kind]);
+	return sum;
+}
+
+struct tally model_all_calls(const struct model *model)
+{
+	struct tally sum = { 0 };
+
+	for (size_t i = 0; i < model->calls.count; i++)
+		tally_add(&sum, *(const struct tally *)table_at(&model->calls, i));
+	return sum;
+}
+
+uint64_t model_wall_ns(const struct model *model)
+{
+	int64_t start_ns = model->run->start_ns, end_ns = start_ns;
+
+	for (size_t i = 0; i < model->process_count && start_ns; i++)
+		end_ns = MAX(end_ns, model->processes[i].facts->end_ns);
+	return (uint64_t)(end_ns - start_ns);
+}
+
+void model_put_gpu_names(struct text *out, const struct model *model)
+{
+	struct table seen = { 0 };
+
+	for (size_t i = 0; i < model->process_count * DEVICE_COUNT_MAX; i++) {
+		const struct process *process = &model->processes[i / DEVICE_COUNT_MAX];
+		const struct label *name = process->facts->gpus[i % DEVICE_COUNT_MAX].name;
+
+		if (name && (!model->time.gpu_count ||
+			     process->figures.devices[i % DEVICE_COUNT_MAX].extent_ns))
+			must_insert(&seen, name->text);
+	}
+	for (size_t i = 0; i < seen.count; i++)
+		text_printf(out, "%s%s", i ? ", " : "",
+			    (const char *)table_key(&seen, table_at(&seen, i)));
+	table_clear(&seen);
+}
+
+bool kernel_is_collective(const char *name)
+{
+	return string_starts(name, "nccl") || string_starts(name, "void nccl");
+}
+
+struct device_time process_device_time(const struct process *process)
+{
+	struct device_time all = { 0 };
+
+	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
+		all.busy_ns += process->figures.devices[device].busy_ns;
+		all.extent_ns += process->figures.devices[device].extent_ns;
+	}
+	return all;
 }
 
 void process_put_label(struct text *out, const struct process *process)
@@ -45,19 +113,6 @@ const char *process_ending(const struct process *process)
 	if (process->running)
 		return "running";
 	return process->outcome.ending[0] ? process->outcome.ending : "unknown";
-}
-
-struct kernel_stats *model_kernel(struct model *model, const char *logged_name)
-{
-	struct kernel_stats **kernel = must_insert(&model->logged_names, logged_name);
-	struct text name = { 0 };
-
-	if (!*kernel) {
-		long_names_demangle(&name, logged_name);
-		*kernel = must_insert(&model->kernels, text_string(&name));
-	}
-	text_free(&name);
-	return *kernel;
 }
 
 void model_add_problem(struct model *model, const struct process *process, const char *problem)
@@ -108,15 +163,18 @@ static void add_totals(struct model *model, struct process *process, const char 
 	model_add_figures(model, &process->figures);
 	for (size_t i = 0; i < totals.kernels.count; i++) {
 		const struct tally *tally = table_at(&totals.kernels, i);
+		const struct label *name =
+			catalogue_kernel(&model->run->catalogue, table_key(&totals.kernels, tally));
+		struct kernel_stats *kernel = must_insert(&model->kernels, name->text);
 
-		tally_add(&model_kernel(model, table_key(&totals.kernels, tally))->tally, *tally);
+		tally_add(&kernel->tally, *tally);
 	}
 	totals_free(&totals);
 }
 
-void model_read_totals(struct model *model, const struct session_list *list)
+void model_read_totals(struct model *model, struct run *run)
 {
-	model_begin(model, list);
-	for (size_t i = 0; i < list->count; i++)
-		add_totals(model, &model->processes[i], list->sessions[i].path);
+	model_begin(model, run);
+	for (size_t i = 0; i < run->list.count; i++)
+		add_totals(model, &model->processes[i], run->list.sessions[i].path);
 }

@@ -1,26 +1,24 @@
-/* What is known of one run. Every output is made from this, the summary included. */
+/* What is known of one run. Every report is made from this, the summary included. */
 #ifndef LAUNCHER_MODEL_MODEL_H
 #define LAUNCHER_MODEL_MODEL_H
 
+#include "launcher/model/allocations.h"
 #include "launcher/model/durations.h"
-#include "launcher/store/sessions.h"
-
-struct launch_shape {
-	char grid[40]; /* as in "(64,1,1)"; empty when the log does not say */
-	char block[24];
-	char limiter[16];
-	double occupancy;
-	int64_t registers;
-	int64_t shared_bytes;
-	int64_t local_bytes;
-	uint64_t total_ns;
-};
+#include "launcher/model/idle.h"
+#include "launcher/model/telemetry.h"
 
 struct kernel_stats {
 	struct tally tally;
 	struct durations durations;
-	struct launch_shape shape; /* the one that took longest */
+	const struct launch_shape *shape; /* the one that took longest, or NULL */
+	uint64_t shape_ns;
 	uint64_t unfinished_count; /* these are not in @tally */
+	/* Of launches with fewer blocks than the GPU has SMs: the time, and the SMs' share unused.
+	 */
+	uint64_t thin_ns;
+	double wasted_ns;
+	const struct launch_shape *thin_shape;
+	int64_t sm_count;
 };
 
 struct range_stats {
@@ -35,39 +33,53 @@ struct process {
 	struct outcome outcome;
 	struct figures figures;
 	bool running;
-	char gpu_names[256];
+	/* The rest is known only from the logs. */
+	const struct session_facts *facts;
+	uint64_t collective_ns; /* in NCCL's kernels, where a rank waits for the others */
+	struct allocations allocations;
+	struct telemetry telemetry;
 };
 
 struct model {
+	struct run *run;
 	struct process *processes;
 	size_t process_count;
-	struct table kernels;	   /* name -> struct kernel_stats */
-	struct table logged_names; /* name as logged -> struct kernel_stats * */
-	struct table ranges;	   /* name -> struct range_stats */
-	struct table problems;	   /* each a reason why the run is incomplete */
-	struct figures figures;	   /* the sum over processes, without device times */
-	struct tally syncs;
-	struct tally allocations;
-	struct tally api_calls;
+	struct table kernels;	/* name -> struct kernel_stats */
+	struct table ranges;	/* name -> struct range_stats */
+	struct table calls;	/* name -> struct tally */
+	struct table problems;	/* each a reason why the run is incomplete */
+	struct figures figures; /* the sum over processes, without device times */
+	struct kernel_stats graphs;
+	struct tally copies[COPY_KIND_COUNT][MEMORY_PINNED + 1]; /* by the host's memory */
+	struct tally syncs[SYNC_ON_CONTEXT + 1];
+	struct time_use time;
 	uint64_t unfinished_kernel_count;
 };
 
-/* Reads the sessions' logs. */
-void model_read_logs(struct model *model, const struct session_list *list);
-/* Reads only their totals files: no percentiles, shapes or ranges, and only the top kernels. */
-void model_read_totals(struct model *model, const struct session_list *list);
+/* Reads the sessions' logs. The model points into @run, which must outlive it. */
+void model_read_logs(struct model *model, struct run *run);
+/* Reads only their totals files, which have counts and times, and only of the top kernels. */
+void model_read_totals(struct model *model, struct run *run);
 void model_free(struct model *model);
 
-/* For those two: one process at a time. */
-void model_begin(struct model *model, const struct session_list *list);
-/* A name that the traced process could not demangle is demangled here. */
-struct kernel_stats *model_kernel(struct model *model, const char *logged_name);
+/* For those two. */
+void model_begin(struct model *model, struct run *run);
 void model_add_problem(struct model *model, const struct process *process, const char *problem);
 void model_add_figures(struct model *model, const struct figures *figures);
+
+struct tally model_all_syncs(const struct model *model);
+struct tally model_all_calls(const struct model *model);
+/* From the start of the first process to the end of the last. */
+uint64_t model_wall_ns(const struct model *model);
+/* Appends the different models of GPU that had work, as in "NVIDIA H200, NVIDIA L4". */
+void model_put_gpu_names(struct text *out, const struct model *model);
+bool kernel_is_collective(const char *name);
 
 /* Appends "rank 3 (pid 4100)" or "pid 4100". */
 void process_put_label(struct text *out, const struct process *process);
 /* "exit 0", "running" or "unknown". */
 const char *process_ending(const struct process *process);
+/* The sum over its GPUs. */
+struct device_time process_device_time(const struct process *process);
 
 #endif

@@ -2,9 +2,26 @@
 #ifndef LAUNCHER_OUTPUT_FORMATS_H
 #define LAUNCHER_OUTPUT_FORMATS_H
 
+#include "launcher/output/findings.h"
 #include "launcher/output/sections.h"
+#include "launcher/output/tables.h"
 
-void format_text(struct page *page, const struct model *model);
-void format_json(struct page *page, const struct model *model);
+#define REPORT_SCHEMA 1
+
+struct report {
+	const struct model *model;
+	size_t top;			  /* 0 for the format's own choice */
+	const struct report_table *table; /* the only one to show, or NULL */
+};
+
+void format_text(struct page *page, const struct report *report);
+void format_markdown(struct page *page, const struct report *report);
+void format_csv(struct page *page, const struct report *report);
+void format_json(struct page *page, const struct report *report);
+
+/* For the forms that people read. "train: 50 kernels, 3 copies", and the line beneath it. */
+void report_put_title(struct text *out, const struct model *model);
+void report_put_subtitle(struct text *out, const struct model *model);
+bool report_shows(const struct report *report, const struct report_table *table);
 
 #endif

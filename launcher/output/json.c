@@ -1,10 +1,44 @@
-#include <stdlib.h>
-
+/* The report as JSON. */
 #include "common/format/json_write.h"
-#include "launcher/base/memory.h"
 #include "launcher/output/formats.h"
 
-#define REPORT_SCHEMA 1
+static void put_host_totals(struct text *out, const struct model *model)
+{
+	struct tally syncs = model_all_syncs(model), allocated = { 0 };
+	uint64_t peak_bytes = 0, unfreed_bytes = 0;
+
+	for (size_t i = 0; i < model->process_count * POOL_COUNT; i++) {
+		const struct memory_pool *pool =
+			&model->processes[i / POOL_COUNT].allocations.pools[i % POOL_COUNT];
+
+		tally_add(&allocated, pool->allocated);
+		peak_bytes = MAX(peak_bytes, i % POOL_COUNT == POOL_PINNED ? 0 : pool->peak_bytes);
+		unfreed_bytes += pool->live_bytes;
+	}
+	json_put_u64(out, "syncs", syncs.count);
+	json_put_u64(out, "sync_ns", syncs.total_ns);
+	json_put_u64(out, "api_calls", model_all_calls(model).count);
+	json_put_u64(out, "allocations", allocated.count);
+	json_put_u64(out, "allocated_bytes", allocated.bytes);
+	if (model->run->filter.time || model->run->filter.range)
+		return;
+	json_put_u64(out, "peak_bytes", peak_bytes);
+	json_put_u64(out, "unfreed_bytes", unfreed_bytes);
+}
+
+static void put_time_totals(struct text *out, const struct model *model)
+{
+	uint64_t busy_ns = model->time.kernel_ns + model->time.copy_ns;
+	uint64_t idle_ns = time_use_idle_ns(&model->time);
+
+	json_put_u64(out, "wall_ns", model_wall_ns(model));
+	json_put_u64(out, "busy_ns", busy_ns);
+	if (filter_thins_work(&model->run->filter))
+		return;
+	json_put_u64(out, "idle_ns", idle_ns);
+	json_put_fixed(out, "busy_share",
+		       (double)busy_ns / MAX((double)busy_ns + (double)idle_ns, 1), 6);
+}
 
 static void put_totals(struct text *out, const struct model *model)
 {
@@ -23,120 +57,34 @@ static void put_totals(struct text *out, const struct model *model)
 	json_put_u64(out, "memset_bytes", figures->memsets.bytes);
 	json_put_u64(out, "graph_replays", figures->graphs.count);
 	json_put_u64(out, "graph_replay_ns", figures->graphs.total_ns);
-	json_put_u64(out, "syncs", model->syncs.count);
-	json_put_u64(out, "sync_ns", model->syncs.total_ns);
-	json_put_u64(out, "allocations", model->allocations.count);
-	json_put_u64(out, "allocated_bytes", model->allocations.bytes);
-	json_put_u64(out, "api_calls", model->api_calls.count);
+	json_put_u64(out, "processes", model->process_count);
+	put_host_totals(out, model);
+	put_time_totals(out, model);
 	text_put(out, "}");
 }
 
-static void put_shape(struct text *out, const struct launch_shape *shape)
+static void put_findings(struct text *out, const struct model *model)
 {
-	if (!shape->grid[0])
-		return;
-	json_put_string(out, "grid", shape->grid);
-	json_put_string(out, "block", shape->block);
-	json_put_int(out, "registers", shape->registers);
-	json_put_int(out, "shared_bytes", shape->shared_bytes);
-	json_put_int(out, "local_bytes", shape->local_bytes);
-	json_put_string(out, "limiter", shape->limiter);
-	if (shape->occupancy > 0)
-		json_put_fixed(out, "occupancy", shape->occupancy, 6);
-}
+	struct findings findings;
 
-static void put_kernel(struct text *out, const struct tally *tally)
-{
-	const struct kernel_stats *kernel = (const struct kernel_stats *)tally;
-
-	json_put_u64(out, "count", tally->count);
-	json_put_u64(out, "total_ns", tally->total_ns);
-	json_put_u64(out, "mean_ns", tally_mean_ns(tally));
-	json_put_u64(out, "p50_ns", durations_percentile(&kernel->durations, 50));
-	json_put_u64(out, "p99_ns", durations_percentile(&kernel->durations, 99));
-	json_put_u64(out, "untimed", tally->untimed);
-	json_put_u64(out, "unfinished", kernel->unfinished_count);
-	put_shape(out, &kernel->shape);
-}
-
-static void put_range(struct text *out, const struct tally *tally)
-{
-	const struct range_stats *range = (const struct range_stats *)tally;
-
-	json_put_u64(out, "count", range->on_host.count);
-	json_put_u64(out, "host_ns", range->on_host.total_ns);
-	json_put_u64(out, "kernels", range->kernels.count);
-	json_put_u64(out, "kernel_ns", range->kernels.total_ns);
-}
-
-/* A name can be in a dictionary while its rows are in a window that is missing. */
-static bool kernel_has_rows(const struct tally *tally)
-{
-	return tally->count || ((const struct kernel_stats *)tally)->unfinished_count;
-}
-
-static void put_ranked(struct text *out, const char *key, const struct table *table,
-		       void (*put)(struct text *out, const struct tally *tally),
-		       bool (*wanted)(const struct tally *tally))
-{
-	const struct tally **ranked = must(tallies_ranked(table));
-
-	json_put_raw(out, key, "[");
-	for (size_t i = 0; ranked[i]; i++) {
-		if (wanted && !wanted(ranked[i]))
-			continue;
-		json_put_raw(out, NULL, "{");
-		json_put_string(out, "name", table_key(table, ranked[i]));
-		put(out, ranked[i]);
+	findings_make(&findings, model);
+	json_put_raw(out, "findings", "[");
+	for (size_t i = 0; i < findings.count; i++) {
+		json_put_raw(out, NULL, "\n{");
+		json_put_string(out, "id", findings.items[i].id);
+		json_put_string(out, "title", findings.items[i].title);
+		json_put_string(out, "evidence", text_string(&findings.items[i].evidence));
+		json_put_string(out, "next_step", findings.items[i].next_step);
 		text_put(out, "}");
 	}
 	text_put(out, "]");
-	free(ranked);
+	findings_free(&findings);
 }
 
-static void put_copies(struct text *out, const struct figures *figures)
+static void put_heading(struct text *out, const struct model *model)
 {
-	json_put_raw(out, "copies", "[");
-	for (int kind = 0; kind < COPY_KIND_COUNT; kind++) {
-		if (!figures->copies[kind].count)
-			continue;
-		json_put_raw(out, NULL, "{");
-		json_put_string(out, "direction", copy_kind_names[kind]);
-		tally_write(out, &figures->copies[kind]);
-		text_put(out, "}");
-	}
-	text_put(out, "]");
-}
+	struct text words = { 0 };
 
-static void put_process(struct text *out, const struct process *process)
-{
-	const struct origin *origin = &process->origin;
-
-	json_put_raw(out, NULL, "{");
-	json_put_string(out, "session_id", origin->session_id);
-	json_put_int(out, "pid", origin->pid);
-	json_put_int(out, "start_ns", origin->start_ns);
-	json_put_string(out, "ending", process_ending(process));
-	json_put_string(out, "app", origin->app);
-	json_put_string(out, "host", origin->hostname);
-	if (origin->parent_pid)
-		json_put_int(out, "parent_pid", origin->parent_pid);
-	if (origin->rank != RANK_NONE)
-		json_put_int(out, "rank", origin->rank);
-	json_put_u64(out, "kernels", process->figures.kernels.count);
-	json_put_u64(out, "kernel_ns", process->figures.kernels.total_ns);
-	figures_write_devices(out, &process->figures);
-	if (process->outcome.gpu_fault[0])
-		json_put_string(out, "gpu_fault", process->outcome.gpu_fault);
-	outcome_write_suspects(out, &process->outcome);
-	text_put(out, "}");
-}
-
-void format_json(struct page *page, const struct model *model)
-{
-	struct text *out = &page->text;
-
-	text_put(out, "{");
 	json_put_int(out, "schema", REPORT_SCHEMA);
 	json_put_string(out, "run_id", model->processes[0].origin.run_id);
 	json_put_bool(out, "complete", !model->problems.count);
@@ -145,12 +93,34 @@ void format_json(struct page *page, const struct model *model)
 		json_put_string(out, NULL,
 				table_key(&model->problems, table_at(&model->problems, i)));
 	text_put(out, "]");
-	put_totals(out, model);
-	put_ranked(out, "kernels", &model->kernels, put_kernel, kernel_has_rows);
-	put_copies(out, &model->figures);
-	put_ranked(out, "ranges", &model->ranges, put_range, NULL);
-	json_put_raw(out, "processes", "[");
-	for (size_t i = 0; i < model->process_count; i++)
-		put_process(out, &model->processes[i]);
-	text_put(out, "]}\n");
+	filter_describe(&words, &model->run->filter);
+	json_put_string(out, "filter", text_string(&words));
+	text_clear(&words);
+	model_put_gpu_names(&words, model);
+	json_put_string(out, "gpu_names", text_string(&words));
+	text_free(&words);
+}
+
+void format_json(struct page *page, const struct report *report)
+{
+	struct text *out = &page->text;
+	bool is_cut = false;
+
+	text_put(out, "{");
+	put_heading(out, report->model);
+	put_totals(out, report->model);
+	put_findings(out, report->model);
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		const struct report_table *table = report_tables[i];
+		struct sheet sheet;
+
+		tables_fill(&sheet, table, report->model,
+			    report->top || table == &gaps_table ? report->top : SIZE_MAX);
+		sheet_write_json(out, &sheet);
+		is_cut |= sheet.omitted_count;
+		sheet_free(&sheet);
+	}
+	if (is_cut)
+		json_put_u64(out, "top", report->top);
+	text_put(out, "}\n");
 }

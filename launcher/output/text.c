@@ -1,98 +1,148 @@
-#include <stdlib.h>
+/* The report as text, Markdown and CSV. */
 #include <time.h>
 
 #include "common/base/clock.h"
-#include "launcher/base/memory.h"
+#include "launcher/output/escape.h"
 #include "launcher/output/formats.h"
-#include "launcher/output/shorten.h"
-#include "launcher/output/units.h"
 
-#define KERNEL_ROWS 20
-#define RANGE_ROWS 12
+void report_put_title(struct text *out, const struct model *model)
+{
+	const char *app = model->processes[0].origin.app;
 
-static void put_heading(struct page *page, const struct model *model)
+	text_printf(out, "%s: ", *app ? app : "unknown program");
+	section_counts(out, model);
+}
+
+void report_put_subtitle(struct text *out, const struct model *model)
 {
 	const struct process *first = &model->processes[0];
-	time_t start_s = first->origin.start_ns / NS_PER_S;
-	struct text words = { 0 };
-	char date[32] = "";
+	time_t start_s = model->run->start_ns / NS_PER_S;
+	struct text part = { 0 };
+	char date[48] = "";
 	struct tm local;
 
-	text_put_printable(&page->text,
-			   first->origin.app[0] ? first->origin.app : "unknown program");
-	text_put(&page->text, ": ");
-	section_counts(page, model);
-	text_put(&page->text, "\n");
 	if (start_s > 0 && localtime_r(&start_s, &local))
 		strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S, ", &local);
-	text_printf(&words, "%s%s", date, first->gpu_names[0] ? first->gpu_names : "no GPU named");
+	model_put_gpu_names(&part, model);
+	text_printf(out, "%s%s on %s", date, units_time(model_wall_ns(model)).text,
+		    part.length ? text_string(&part) : "an unnamed GPU");
 	if (model->process_count == 1) {
-		text_put(&words, ", ");
-		process_put_label(&words, first);
-		text_printf(&words, " on %s", first->origin.hostname);
+		text_put(out, ", ");
+		process_put_label(out, first);
+		text_printf(out, " on %s", first->origin.hostname);
 		if (first->running || first->outcome.ending[0])
-			text_printf(&words, ", %s", process_ending(first));
+			text_printf(out, ", %s", process_ending(first));
 	}
-	page_put_wrapped(page, "  ", text_string(&words));
-	text_free(&words);
+	text_clear(&part);
+	filter_describe(&part, &model->run->filter);
+	if (part.length)
+		text_printf(out, "; only %s", text_string(&part));
+	text_free(&part);
 }
 
-static void put_range_row(struct page *page, const struct table *ranges,
-			  const struct range_stats *range)
+bool report_shows(const struct report *report, const struct report_table *table)
 {
-	size_t start = page->text.length;
+	if (report->table)
+		return table == report->table;
+	return table != &processes_table || report->model->process_count > 1;
+}
 
-	text_printf(&page->text, "%11s %9s %9s %9s  ", units_count(range->on_host.count).text,
-		    units_time(range->on_host.total_ns).text,
-		    range->kernels.count ? units_count(range->kernels.count).text : "-",
-		    range->kernels.count ? units_time(range->kernels.total_ns).text : "-");
-	shorten_text(&page->text, table_key(ranges, range),
-		     page->width - MIN(page->text.length - start, page->width));
+static void put_tables(struct page *page, const struct report *report,
+		       void (*write)(struct page *page, const struct sheet *sheet))
+{
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		struct sheet sheet;
+
+		if (!report_shows(report, report_tables[i]))
+			continue;
+		tables_fill(&sheet, report_tables[i], report->model, report->top);
+		write(page, &sheet);
+		sheet_free(&sheet);
+	}
+}
+
+static void put_findings(struct page *page, const struct model *model)
+{
+	struct findings findings;
+	char lead[32];
+
+	findings_make(&findings, model);
+	if (findings.count)
+		page_put_title(page, "Findings");
+	for (size_t i = 0; i < findings.count; i++) {
+		snprintf(lead, sizeof(lead), "  %zu. ", i + 1);
+		page_put_styled(page, STYLE_WARNING, lead, findings.items[i].title);
+		page_put_wrapped(page, "     ", text_string(&findings.items[i].evidence));
+		page_put_wrapped(page, "     Next: ", findings.items[i].next_step);
+	}
+	findings_free(&findings);
+}
+
+void format_text(struct page *page, const struct report *report)
+{
+	struct text line = { 0 };
+
+	report_put_title(&line, report->model);
+	page_put_title(page, text_string(&line));
+	text_clear(&line);
+	report_put_subtitle(&line, report->model);
+	page_put_wrapped(page, "  ", text_string(&line));
+	text_free(&line);
+	section_trouble(page, report->model, SIZE_MAX);
+	if (!report->table)
+		put_findings(page, report->model);
+	put_tables(page, report, sheet_write_text);
+}
+
+static void put_markdown_trouble(struct page *page, const char *kind, const char *words)
+{
+	text_printf(&page->text, "\n> **%s:** ", kind);
+	escape_markdown(&page->text, words);
 	text_put(&page->text, "\n");
 }
 
-static void put_ranges(struct page *page, const struct table *ranges)
+static void put_markdown_findings(struct text *out, const struct model *model)
 {
-	const struct tally **ranked = must(tallies_ranked(ranges));
+	struct findings findings;
 
-	if (ranges->count)
-		text_printf(&page->text, "\n%11s %9s %9s %9s  range\n", "count", "on host",
-			    "kernels", "on GPU");
-	for (size_t i = 0; ranked[i] && i < RANGE_ROWS; i++)
-		put_range_row(page, ranges, (const struct range_stats *)ranked[i]);
-	if (ranges->count > RANGE_ROWS)
-		text_printf(&page->text, "%43sand %zu more\n", "", ranges->count - RANGE_ROWS);
-	free(ranked);
+	findings_make(&findings, model);
+	text_put(out, findings.count ? "\n### Findings\n\n" : "");
+	for (size_t i = 0; i < findings.count; i++) {
+		text_printf(out, "%zu. **%s.** ", i + 1, findings.items[i].title);
+		escape_markdown(out, text_string(&findings.items[i].evidence));
+		text_put(out, " *Next:* ");
+		escape_markdown(out, findings.items[i].next_step);
+		text_put(out, "\n");
+	}
+	findings_free(&findings);
 }
 
-static void put_timed_row(struct page *page, const struct tally *tally, const char *name)
+void format_markdown(struct page *page, const struct report *report)
 {
-	if (tally->count)
-		text_printf(&page->text, "%11s %9s  %s\n", units_count(tally->count).text,
-			    units_time(tally->total_ns).text, name);
+	struct text *out = &page->text, line = { 0 };
+
+	report_put_title(&line, report->model);
+	text_put(out, "## ");
+	escape_markdown(out, text_string(&line));
+	text_put(out, "\n\n");
+	text_clear(&line);
+	report_put_subtitle(&line, report->model);
+	escape_markdown(out, text_string(&line));
+	text_put(out, "\n");
+	text_free(&line);
+	section_list_trouble(report->model, SIZE_MAX,
+			     (struct trouble_sink){ page, put_markdown_trouble });
+	if (!report->table)
+		put_markdown_findings(out, report->model);
+	put_tables(page, report, sheet_write_markdown);
 }
 
-static void put_other_events(struct page *page, const struct model *model)
+void format_csv(struct page *page, const struct report *report)
 {
-	if (model->figures.graphs.count || model->syncs.count || model->api_calls.count ||
-	    model->allocations.count)
-		text_printf(&page->text, "\n%11s %9s  other\n", "count", "total");
-	put_timed_row(page, &model->figures.graphs, "graph replays");
-	put_timed_row(page, &model->syncs, "synchronisations");
-	put_timed_row(page, &model->api_calls, "API calls");
-	if (model->allocations.count)
-		text_printf(&page->text, "%11s %9s  allocations\n",
-			    units_count(model->allocations.count).text,
-			    units_bytes(model->allocations.bytes).text);
-}
+	struct sheet sheet;
 
-void format_text(struct page *page, const struct model *model)
-{
-	put_heading(page, model);
-	section_trouble(page, model, SIZE_MAX);
-	section_processes(page, model, SIZE_MAX);
-	section_kernels(page, model, KERNEL_ROWS, true);
-	section_transfers(page, model);
-	put_ranges(page, &model->ranges);
-	put_other_events(page, model);
+	tables_fill(&sheet, report->table ? report->table : &kernels_table, report->model,
+		    report->top ? report->top : SIZE_MAX);
+	sheet_write_csv(&page->text, &sheet);
+	sheet_free(&sheet);
 }

@@ -52,10 +52,18 @@ struct figure units_share(uint64_t part, uint64_t whole)
 	return figure;
 }
 
+struct figure units_bytes_per_s(uint64_t rate)
+{
+	return scaled((double)rate, 1000,
+		      (const char *const[]){ "B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL });
+}
+
+uint64_t units_rate_of(uint64_t bytes, uint64_t ns)
+{
+	return ns ? (uint64_t)MIN((double)bytes * 1e9 / (double)ns, 1e19) : 0;
+}
+
 struct figure units_rate(uint64_t bytes, uint64_t ns)
 {
-	if (!ns)
-		return (struct figure){ "-" };
-	return scaled((double)bytes * 1e9 / (double)ns, 1000,
-		      (const char *const[]){ "B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL });
+	return ns ? units_bytes_per_s(units_rate_of(bytes, ns)) : (struct figure){ "-" };
 }

@@ -5,12 +5,18 @@
 #include "launcher/base/memory.h"
 
 #define READ_BYTES (64 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 int lines_open(struct lines *lines, const char *path)
 {
 	*lines = (struct lines){ .file = gzopen(path, "rbe") };
 	return lines->file ? 0 : -(errno ? errno : ENOMEM);
+}
+
+uint64_t lines_offset(const struct lines *lines)
+{
+	z_off_t offset = gzoffset(lines->file);
+
+	return (uint64_t)MAX(offset, 0);
 }
 
 void lines_close(struct lines *lines)
@@ -76,12 +82,12 @@ bool lines_next(struct lines *lines, struct json *line)
 {
 	for (const char *end; (end = find_end(lines));) {
 		const char *at = lines->buffer.data + lines->start;
-		size_t mark_size = strlen(BYTE_ORDER_MARK);
+		size_t mark_size = strlen(UTF8_BYTE_ORDER_MARK);
 
 		lines->cut = end == lines->buffer.data + lines->buffer.length;
 		lines->start = lines->searched = (size_t)(end - lines->buffer.data) + !lines->cut;
 		if (!lines->line_count++ && (size_t)(end - at) >= mark_size &&
-		    memcmp(at, BYTE_ORDER_MARK, mark_size) == 0)
+		    memcmp(at, UTF8_BYTE_ORDER_MARK, mark_size) == 0)
 			at += mark_size;
 		*line = (struct json){ json_skip_blanks(at, end), end };
 		if (json_present(*line))

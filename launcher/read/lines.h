@@ -24,6 +24,8 @@ struct lines {
 int lines_open(struct lines *lines, const char *path);
 /* Gives the next line that is not blank, good until the next call. */
 bool lines_next(struct lines *lines, struct json *line);
+/* How far into the file it has read. */
+uint64_t lines_offset(const struct lines *lines);
 void lines_close(struct lines *lines);
 
 #endif

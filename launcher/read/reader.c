@@ -2,13 +2,16 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 
+#include "launcher/base/progress.h"
 #include "launcher/read/batches.h"
 #include "launcher/read/lines.h"
 #include "launcher/store/recovery.h"
 #include "launcher/store/windows.h"
 
 #define TYPE_WITHIN_BYTES 48
+#define PROGRESS_LINES 64
 
 struct reading {
 	const char *path;
@@ -22,6 +25,8 @@ struct reading {
 	bool has_totals;
 	bool too_new;
 	uint64_t row_count;
+	uint64_t done_bytes;
+	uint64_t total_bytes;
 };
 
 PRINTF_LIKE(2) static void report(const struct reading *reading, const char *format, ...)
@@ -75,7 +80,7 @@ static bool take_line(struct reading *reading, enum channel channel, struct json
 	struct json_object record;
 	struct json type;
 
-	if (is_kernel_detail(line))
+	if (!reading->sink->detail && is_kernel_detail(line))
 		return true;
 	if (!json_object_parse(&record, line))
 		return false;
@@ -84,6 +89,8 @@ static bool take_line(struct reading *reading, enum channel channel, struct json
 		if (json_is(type, batch_schemas[batch].type))
 			return batches_read(batch, &record, reading->sink, &reading->row_count);
 	}
+	if (reading->sink->detail && json_is(type, "kernel_detail"))
+		reading->sink->detail(reading->sink->context, &record);
 	if (json_is(type, "shutdown"))
 		take_shutdown(reading, channel, &record);
 	if (json_is(type, "job_start"))
@@ -125,7 +132,11 @@ static bool read_window(struct reading *reading, const struct window_file *file)
 
 		if (!torn_off && !take_line(reading, file->channel, line) && !bad_count++)
 			first_bad = lines.line_count;
+		if (lines.line_count % PROGRESS_LINES == 0)
+			progress_show("reading", reading->done_bytes + lines_offset(&lines),
+				      reading->total_bytes);
 	}
+	reading->done_bytes += lines_offset(&lines);
 	torn = !file->unfinished && (lines.damaged || !lines.line_count);
 	if (torn)
 		report(reading, "%s is cut off or corrupt; it was read as far as possible",
@@ -236,8 +247,25 @@ static void report_state(struct reading *reading, const struct window_list *list
 		       (unsigned long)outcome->row_count);
 }
 
-void reader_read_session(const char *session_path, const struct reader_sink *sink,
-			 struct session_state *state)
+static uint64_t size_of(const char *session_path, const struct window_list *list, unsigned channels)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct window_file *file = &list->files[i];
+		char path[PATH_MAX];
+		struct stat status;
+
+		if (channels & CHANNEL_BIT(file->channel) &&
+		    path_format(path, "%s/%s", session_path, file->name) == 0 &&
+		    stat(path, &status) == 0)
+			bytes += (uint64_t)status.st_size;
+	}
+	return bytes;
+}
+
+void reader_read_session(const char *session_path, unsigned channels,
+			 const struct reader_sink *sink, struct session_state *state)
 {
 	/* sass holds little but the dictionaries, and device is the one that needs them most. */
 	static const enum channel order[CHANNEL_COUNT] = { CHANNEL_SASS, CHANNEL_SYSTEM,
@@ -251,8 +279,13 @@ void reader_read_session(const char *session_path, const struct reader_sink *sin
 	/* Before the logs, so that it never claims more than they hold. */
 	read_state_from_totals(&reading);
 	windows_list(&list, session_path);
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		read_channel(&reading, &list, order[i]);
-	report_state(&reading, &list);
+	reading.total_bytes = size_of(session_path, &list, channels);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		if (channels & CHANNEL_BIT(order[i]))
+			read_channel(&reading, &list, order[i]);
+	}
+	progress_clear();
+	if (channels == CHANNEL_ALL)
+		report_state(&reading, &list);
 	windows_free(&list);
 }

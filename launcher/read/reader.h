@@ -12,7 +12,9 @@ struct reader_sink {
 	void *context;
 	/* In the columns of the type's schema, with its time absolute. Absent columns are 0. */
 	void (*row)(void *context, enum batch_type type, const int64_t *row);
-	/* Any other record but kernel_detail, which says nothing that the rows do not. */
+	/* While this is NULL, kernel_detail records are skipped unparsed. */
+	void (*detail)(void *context, const struct json_object *record);
+	/* Any other record. */
 	void (*record)(void *context, struct json type, const struct json_object *record);
 	void (*problem)(void *context, const char *problem);
 };
@@ -22,8 +24,11 @@ struct session_state {
 	struct outcome outcome;
 };
 
-/* Dictionaries come before the rows that use them, even when one channel has lost its copy. */
-void reader_read_session(const char *session_path, const struct reader_sink *sink,
-			 struct session_state *state);
+/*
+ * Dictionaries come before the rows that use them, even when one channel has lost its copy.
+ * What is missing from the session as a whole is judged only when @channels is CHANNEL_ALL.
+ */
+void reader_read_session(const char *session_path, unsigned channels,
+			 const struct reader_sink *sink, struct session_state *state);
 
 #endif

@@ -9,7 +9,7 @@
 #include "common/session/layout.h"
 #include "common/setup/job.h"
 #include "common/setup/settings.h"
-#include "launcher/cli/command.h"
+#include "launcher/check/gate.h"
 #include "launcher/record/environment.h"
 #include "launcher/record/summary.h"
 #include "launcher/record/supervise.h"
@@ -46,11 +46,13 @@ static const struct option options[] = {
 	  "read (default: 100000)" },
 	{ "run-id", 0, "ID", ENV_RUN_ID,
 	  "report this command together with others that have the same ID" },
+	GATE_OPTIONS,
 	{ 0 },
 };
 
 struct recording {
 	struct settings settings;
+	struct gate gate;
 	struct last_run run;
 	struct last_runs earlier;
 	const char *shown_output;
@@ -152,70 +154,109 @@ static void finish_sessions(struct session_list *list, const char *output,
 		recovery_finish(list->sessions[i].path, child);
 }
 
-static void conclude(const struct recording *recording, const struct child_end *child,
-		     int64_t wall_ns)
+/* @run is NULL if nothing was recorded. */
+static int check(const struct gate *gate, struct run *run)
+{
+	struct profile profile = { 0 };
+	int status;
+
+	if (!gate->is_asked_for)
+		return STATUS_OK;
+	if (run)
+		profile_of_run(&profile, run);
+	status = gate_judge(gate, run ? &profile : NULL, STDERR_FILENO);
+	profile_free(&profile);
+	return status == STATUS_CHECK_FAILED ? STATUS_EXPECTATION_FAILED : status;
+}
+
+/* Returns the status that stands if the program's own is 0. */
+static int conclude(const struct recording *recording, const struct child_end *child,
+		    int64_t wall_ns)
 {
 	struct session_list list;
+	struct run run;
+	int status;
 
 	finish_sessions(&list, recording->run.output, child);
 	sessions_keep_run(&list, recording->run.run_id);
 	sessions_keep_launch(&list, recording->settings.launch_id);
-	if (list.count) {
-		summary_print(&list,
+	run_adopt(&run, &list, NULL);
+	if (run.list.count) {
+		summary_print(&run,
 			      &(struct summary){ recording->settings.app, recording->shown_output,
 						 child->wait_status, wall_ns });
 	} else {
 		explain_no_session(recording, child);
 		remove_empty_output(recording);
 	}
-	sessions_free(&list);
+	status = check(&recording->gate, run.list.count ? &run : NULL);
+	run_close(&run);
 	/* Its launcher may have been killed with it. */
 	if (recording->earlier.count &&
 	    strcmp(recording->earlier.runs[0].output, recording->run.output) != 0) {
 		finish_sessions(&list, recording->earlier.runs[0].output, NULL);
 		sessions_free(&list);
 	}
+	return status;
 }
 
 static int record(struct recording *recording, char **program)
 {
 	int64_t start_ns = clock_mono_ns();
 	struct child_end child;
+	int status;
 
 	become_last_run(recording);
 	if (!supervise(program, &child)) {
 		remove_empty_output(recording);
 		return STATUS_CANNOT_EXECUTE;
 	}
-	conclude(recording, &child, clock_mono_ns() - start_ns);
+	status = conclude(recording, &child, clock_mono_ns() - start_ns);
 	supervise_pass_on_interrupt(&child);
-	return supervise_status(&child);
+	return supervise_status(&child) ? supervise_status(&child) : status;
 }
 
-static int run(const struct invocation *invocation)
+static int step_aside(const struct recording *recording, const char *other_profiler, char **program)
 {
-	const char *other_profiler = job_other_profiler(invocation->operands[0]);
+	if (other_profiler)
+		message_error("%s needs the GPU's profiling interface for itself, so gputrace "
+			      "steps aside and records nothing",
+			      other_profiler);
+	else
+		message_note("GPUFL_DISABLED is set, so nothing is recorded");
+	if (recording->gate.is_asked_for) {
+		message_error(
+			"with nothing recorded, nothing can be checked; leave out the checks");
+		return STATUS_USAGE;
+	}
+	supervise_replace_self(program);
+	return STATUS_CANNOT_EXECUTE;
+}
+
+static int start(struct recording *recording, char **program)
+{
+	const char *other_profiler = job_other_profiler(program[0]);
+
+	if (other_profiler || recording->settings.disabled)
+		return step_aside(recording, other_profiler, program);
+	if (!environment_inject())
+		return STATUS_CANNOT_START;
+	return prepare_output(recording) ? record(recording, program) : STATUS_USAGE;
+}
+
+static int run_record(const struct invocation *invocation)
+{
 	struct recording recording = { 0 };
+	int status = STATUS_USAGE;
 
 	if (invocation->values[OPTION_VERBOSE] || invocation->values[OPTION_QUIET])
 		message_set_level(invocation->values[OPTION_VERBOSE] ? MESSAGE_VERBOSE
 								     : MESSAGE_QUIET);
 	environment_hide_secrets();
-	if (!load_settings(&recording, invocation))
-		return STATUS_USAGE;
-	if (other_profiler || recording.settings.disabled) {
-		if (other_profiler)
-			message_error("%s needs the GPU's profiling interface for itself, so "
-				      "gputrace steps aside and records nothing",
-				      other_profiler);
-		else
-			message_note("GPUFL_DISABLED is set, so nothing is recorded");
-		supervise_replace_self(invocation->operands);
-		return STATUS_CANNOT_EXECUTE;
-	}
-	if (!environment_inject())
-		return STATUS_CANNOT_START;
-	return prepare_output(&recording) ? record(&recording, invocation->operands) : STATUS_USAGE;
+	if (load_settings(&recording, invocation) && gate_load(&recording.gate, invocation))
+		status = start(&recording, invocation->operands);
+	gate_free(&recording.gate);
+	return status;
 }
 
 const struct command record_command = {
@@ -224,5 +265,5 @@ const struct command record_command = {
 	.summary = "Run COMMAND and record its GPU work",
 	.options = options,
 	.takes_program = true,
-	.run = run,
+	.run = run_record,
 };

@@ -1,35 +1,121 @@
 #include "launcher/record/summary.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/message.h"
+#include "launcher/base/memory.h"
+#include "launcher/output/escape.h"
 #include "launcher/output/sections.h"
+#include "launcher/output/shorten.h"
 #include "launcher/output/units.h"
 
 #define KERNEL_ROWS 5
+#define KERNEL_FIGURES_WIDTH 40
 #define PROCESS_ROWS 8
 #define PROBLEM_ROWS 8
 
-/* So that the command can be pasted, whatever the folder is called. */
-static void put_shell_word(struct text *out, const char *word)
+static void put_device_times(struct page *page, const struct figures *figures, const char *indent)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+,:@=-";
-	struct text quoted = { 0 };
-	bool needs_quotes = word[strspn(word, plain)];
+	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
+		const struct device_time *time = &figures->devices[device];
 
-	text_put(&quoted, needs_quotes ? "'" : "");
-	text_put(&quoted, *word == '-' ? "./" : "");
-	for (; *word; word++) {
-		if (*word == '\'')
-			text_put(&quoted, "'\\''");
-		else
-			text_add(&quoted, word, 1);
+		if (time->extent_ns)
+			text_printf(
+				&page->text,
+				"%sGPU %d busy %s: %s of the %s from its first to its last work\n",
+				indent, device, units_share(time->busy_ns, time->extent_ns).text,
+				units_time(time->busy_ns).text, units_time(time->extent_ns).text);
 	}
-	text_put(&quoted, needs_quotes ? "'" : "");
-	text_put_printable(out, text_string(&quoted));
-	text_free(&quoted);
+}
+
+static void put_process_row(struct page *page, const struct process *process)
+{
+	struct device_time all = process_device_time(process);
+	struct text label = { 0 };
+
+	process_put_label(&label, process);
+	text_printf(&label, " on %s, %s", process->origin.hostname, process_ending(process));
+	text_printf(&page->text, "%11s %9s %9s  ", units_count(process->figures.kernels.count).text,
+		    units_time(process->figures.kernels.total_ns).text,
+		    units_share(all.busy_ns, all.extent_ns).text);
+	shorten_text(&page->text, text_string(&label), page->width);
+	text_put(&page->text, "\n");
+	text_free(&label);
+}
+
+static void put_processes(struct page *page, const struct model *model, size_t rows_max)
+{
+	if (model->process_count == 1) {
+		put_device_times(page, &model->processes[0].figures, "  ");
+		return;
+	}
+	text_printf(&page->text, "\n%11s %9s %9s  process\n", "kernels", "total", "GPU busy");
+	for (size_t i = 0; i < MIN(model->process_count, rows_max); i++)
+		put_process_row(page, &model->processes[i]);
+	if (model->process_count > rows_max)
+		text_printf(&page->text, "%33sand %zu more\n", "", model->process_count - rows_max);
+}
+
+static struct figure time_if_known(const struct tally *tally, uint64_t ns)
+{
+	return tally->count > tally->untimed ? units_time(ns) : (struct figure){ "-" };
+}
+
+static void put_kernel_row(struct page *page, const struct model *model, const struct tally *tally,
+			   const char *name, bool has_mean)
+{
+	text_printf(&page->text, "%11s %9s %9s %6s  %s\n", units_count(tally->count).text,
+		    time_if_known(tally, tally->total_ns).text,
+		    has_mean ? time_if_known(tally, tally_mean_ns(tally)).text : "",
+		    units_share(tally->total_ns, model->figures.kernels.total_ns).text, name);
+}
+
+static void put_kernels(struct page *page, const struct model *model)
+{
+	const struct tally **ranked = must(tallies_ranked(&model->kernels));
+	size_t count = MIN(model->kernels.count, (size_t)KERNEL_ROWS);
+	struct tally rest = model->figures.kernels;
+	const char *names[KERNEL_ROWS] = { 0 };
+	char **shown;
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = table_key(&model->kernels, ranked[i]);
+	shown = shorten_kernels(names, count, page->width - KERNEL_FIGURES_WIDTH);
+	if (rest.count)
+		text_printf(&page->text, "\n%11s %9s %9s %6s  kernel\n", "count", "total", "mean",
+			    "share");
+	for (size_t i = 0; i < count; i++) {
+		put_kernel_row(page, model, ranked[i], shown[i], true);
+		rest.count -= ranked[i]->count;
+		rest.total_ns -= ranked[i]->total_ns;
+		rest.untimed -= ranked[i]->untimed;
+	}
+	if (rest.count)
+		put_kernel_row(page, model, &rest, "all others", false);
+	shorten_free(shown);
+	free(ranked);
+}
+
+static void put_transfer_row(struct page *page, const struct tally *tally, const char *name)
+{
+	if (tally->count)
+		text_printf(&page->text, "%11s %9s %9s %10s  %s\n", units_count(tally->count).text,
+			    units_time(tally->total_ns).text, units_bytes(tally->bytes).text,
+			    units_rate(tally->bytes, tally->total_ns).text, name);
+}
+
+static void put_transfers(struct page *page, const struct model *model)
+{
+	const struct figures *figures = &model->figures;
+
+	if (figures_all_copies(figures).count || figures->memsets.count)
+		text_printf(&page->text, "\n%11s %9s %9s %10s  copy\n", "count", "total", "size",
+			    "rate");
+	for (int kind = 0; kind < COPY_KIND_COUNT; kind++)
+		put_transfer_row(page, &figures->copies[kind], copy_kind_names[kind]);
+	put_transfer_row(page, &figures->memsets, "memset");
 }
 
 static void put_heading(struct page *page, const struct model *model, const struct summary *summary)
@@ -37,7 +123,7 @@ static void put_heading(struct page *page, const struct model *model, const stru
 	text_put(&page->text, MESSAGE_PREFIX);
 	text_put_printable(&page->text, summary->app);
 	text_put(&page->text, ": ");
-	section_counts(page, model);
+	section_counts(&page->text, model);
 	text_printf(&page->text, "; ran %s, ", units_time((uint64_t)summary->wall_ns).text);
 	process_describe_wait(&page->text, summary->wait_status);
 	text_put(&page->text, "\n");
@@ -46,31 +132,31 @@ static void put_heading(struct page *page, const struct model *model, const stru
 static void put_summary(struct page *page, const struct model *model, const char *output,
 			bool shares_folder)
 {
-	section_processes(page, model, PROCESS_ROWS);
-	section_kernels(page, model, KERNEL_ROWS, false);
-	section_transfers(page, model);
+	put_processes(page, model, PROCESS_ROWS);
+	put_kernels(page, model);
+	put_transfers(page, model);
 	text_put(&page->text, "\n");
 	section_trouble(page, model, PROBLEM_ROWS);
 	text_printf(&page->text, "  %sSaved in ",
 		    model->problems.count ? "" : "Nothing was lost. ");
 	text_put_printable(&page->text, output);
 	text_put(&page->text, "\n  Next: trace report ");
-	put_shell_word(&page->text, output);
+	escape_shell(&page->text, output);
 	if (shares_folder)
 		text_printf(&page->text, " --run-id=%s", model->processes[0].origin.run_id);
 	text_put(&page->text, "\n");
 }
 
-void summary_print(const struct session_list *list, const struct summary *summary)
+void summary_print(struct run *run, const struct summary *summary)
 {
 	struct page page = page_for(STDERR_FILENO);
 	struct model model;
 
 	if (!message_shows(MESSAGE_NORMAL))
 		return;
-	model_read_totals(&model, list);
+	model_read_totals(&model, run);
 	put_heading(&page, &model, summary);
-	put_summary(&page, &model, summary->output, list->other_run_count);
+	put_summary(&page, &model, summary->output, run->list.other_run_count);
 	/* In one write, so that the summaries of several ranks do not mix. */
 	file_write_all(STDERR_FILENO, page.text.data, page.text.length);
 	text_free(&page.text);

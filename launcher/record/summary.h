@@ -2,7 +2,7 @@
 #ifndef LAUNCHER_RECORD_SUMMARY_H
 #define LAUNCHER_RECORD_SUMMARY_H
 
-#include "launcher/store/sessions.h"
+#include "launcher/read/run.h"
 
 struct summary {
 	const char *app;
@@ -11,6 +11,6 @@ struct summary {
 	int64_t wall_ns;
 };
 
-void summary_print(const struct session_list *list, const struct summary *summary);
+void summary_print(struct run *run, const struct summary *summary);
 
 #endif

@@ -1,139 +1,129 @@
 /* `trace report`. */
-#include <errno.h>
-#include <fcntl.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "common/base/file.h"
 #include "common/base/message.h"
-#include "launcher/base/memory.h"
-#include "launcher/cli/command.h"
-#include "launcher/output/formats.h"
-#include "launcher/store/last_run.h"
-#include "launcher/store/recovery.h"
+#include "launcher/base/destination.h"
+#include "launcher/base/quantity.h"
+#include "launcher/viewer/html.h"
 
 enum {
-	OPTION_FORMAT,
 	OPTION_OUTPUT,
-	OPTION_RUN_ID
+	OPTION_TOP,
+	OPTION_TABLE,
+	OPTION_FULL_NAMES,
+	OPTION_FORMAT,
 };
 
 static const struct option options[] = {
-	[OPTION_FORMAT] = { .name = "format",
-			    .value = "FORMAT",
-			    .help = "text (the default) or json" },
-	[OPTION_OUTPUT] = { .name = "output",
-			    .letter = 'o',
-			    .value = "FILE",
-			    .help = "write to FILE, not to standard output" },
-	[OPTION_RUN_ID] = { .name = "run-id",
-			    .value = "ID",
-			    .help = "show this run, not the newest" },
+	[OPTION_OUTPUT] = { "output", 'o', "FILE", NULL, "write to FILE, not to standard output" },
+	[OPTION_TOP] = { "top", 0, "N|all", NULL,
+			 "how many kernels, ranges, calls and gaps to list" },
+	[OPTION_TABLE] = { "table", 0, "NAME", NULL,
+			   "show one table: time, kernels, graphs, copies, ranges, syncs, calls, "
+			   "gaps, memory, processes, gpus or hosts (default for csv: kernels)" },
+	[OPTION_FULL_NAMES] = { "full-names", 0, NULL, NULL, "do not shorten names" },
+	[OPTION_FORMAT] = { "format", 0, "FORMAT", NULL,
+			    "text, json, csv, markdown or html (default: by FILE's ending, or "
+			    "text)" },
+	FILTER_OPTIONS,
+	RUN_ID_OPTION,
 	{ 0 },
 };
 
 static const struct format {
-	const char *name;
-	void (*write)(struct page *page, const struct model *model);
+	struct choice choice;
+	void (*write)(struct page *page, const struct report *report);
 } formats[] = {
-	{ "text", format_text },
-	{ "json", format_json },
+	{ { "text", ".txt" }, format_text },  { { "json", ".json" }, format_json },
+	{ { "csv", ".csv" }, format_csv },    { { "markdown", ".md" }, format_markdown },
+	{ { "html", ".html" }, format_html },
 };
 
-static const struct format *find_format(const char *name)
+static bool load_top(struct report *report, const struct invocation *invocation)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (!name || strcasecmp(name, formats[i].name) == 0)
-			return &formats[i];
-	}
-	return NULL;
+	const char *value = invocation->values[OPTION_TOP];
+	uint64_t top = SIZE_MAX;
+
+	if (value && strcasecmp(value, "all") != 0 &&
+	    (!quantity_parse(value, DIMENSION_COUNT, &top) || !top))
+		return !command_reject_value(invocation, "top", "a number from 1, or all");
+	report->top = value ? top : 0;
+	return true;
 }
 
-static bool find_last_run(struct session_list *list, const char *run_id)
+static bool load_table(struct report *report, const struct invocation *invocation)
 {
-	static struct last_runs last;
+	struct choice choices[TABLE_COUNT] = { 0 };
+	const struct choice *chosen;
 
-	last_runs_load(&last);
-	for (size_t i = 0; i < last.count && !list->count; i++) {
-		sessions_free(list);
-		sessions_find(list, last.runs[i].output);
-		sessions_keep_run(list, run_id ? run_id : last.runs[i].run_id);
-	}
-	if (!list->count)
-		message_error(
-			"there is no %s yet; record one with 'trace -- ./app', or name a folder",
-			run_id ? "such run" : "run");
-	return list->count;
-}
-
-static bool find_run(struct session_list *list, const char *path, const char *run_id)
-{
-	int error = sessions_find(list, path);
-
-	sessions_keep_run(list, run_id);
-	if (list->count && list->other_run_count && !run_id)
-		message_note("this is the newest run in %s, which has %zu more session%s; to see "
-			     "one, name its folder",
-			     path, list->other_run_count, plural(list->other_run_count));
-	if (list->count)
+	if (!invocation->values[OPTION_TABLE])
 		return true;
-	if (error || list->unreadable_count)
-		message_error("cannot read %s: %s; name a session folder, or the output folder "
-			      "that holds it, that this user may read",
-			      path, strerror(error ? -error : EACCES));
-	else
-		message_error("%s holds no session%s; name the output folder of a run, which "
-			      "'trace' prints when it ends",
-			      path, run_id ? " of that run" : "");
-	return false;
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		choices[i].name = report_tables[i]->key;
+	chosen = INVOCATION_CHOICE(invocation, "table", NULL, choices);
+	report->table = chosen ? report_tables[chosen - choices] : NULL;
+	return chosen;
 }
 
-static int deliver(const struct page *page, const char *file)
+static void warn(const struct model *model, const struct format *format)
 {
-	int fd = file ? open(file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDOUT_FILENO;
-	int error = fd < 0 ? -errno : file_write_all(fd, page->text.data, page->text.length);
+	const struct filter *filter = &model->run->filter;
+	bool has_kernels = model->figures.kernels.count || model->unfinished_kernel_count;
 
-	if (file && fd >= 0 && close(fd) != 0 && !error)
-		error = -errno;
-	if (!error)
-		return STATUS_OK;
-	message_error("cannot write %s: %s; choose another file with -o",
-		      file ? file : "the report", strerror(-error));
-	return STATUS_USAGE;
+	if (!has_kernels && filter->range && !model->processes[0].facts->is_ours)
+		message_note("GPUFlight does not record in which range a kernel was launched, so "
+			     "--range finds none");
+	else if (!has_kernels && (filter_thins_work(filter) || filter->time))
+		message_note("the filter lets no kernel through%s",
+			     filter_thins_work(filter)
+				     ? "; a pattern must match a whole name, as '*gemm*' does"
+				     : "");
+	/* That format has no place to say so. */
+	for (size_t i = 0; format->write == format_csv && i < model->problems.count; i++)
+		message_error(
+			"incomplete: %s",
+			(const char *)table_key(&model->problems, table_at(&model->problems, i)));
 }
 
-static int report(const struct session_list *list, const struct format *format, const char *file)
+static int write_report(struct run *run, struct report report, const struct format *format,
+			const struct invocation *invocation)
 {
+	const char *file = invocation->values[OPTION_OUTPUT];
 	struct page page = page_for(file ? -1 : STDOUT_FILENO);
+	struct destination destination;
 	struct model model;
-	int status;
 
-	for (size_t i = 0; i < list->count; i++)
-		recovery_finish(list->sessions[i].path, NULL);
-	model_read_logs(&model, list);
-	format->write(&page, &model);
-	if (page.text.failed)
-		memory_give_up();
-	status = deliver(&page, file);
+	if (!destination_open(&destination, file))
+		return STATUS_USAGE;
+	page.full_names = invocation->values[OPTION_FULL_NAMES];
+	model_read_logs(&model, run);
+	report.model = &model;
+	format->write(&page, &report);
+	destination_write(&destination, &page.text);
+	warn(&model, format);
 	text_free(&page.text);
 	model_free(&model);
-	return status;
+	return destination_close(&destination) ? STATUS_OK : STATUS_USAGE;
 }
 
-static int run(const struct invocation *invocation)
+static int run_report(const struct invocation *invocation)
 {
-	const struct format *format = find_format(invocation->values[OPTION_FORMAT]);
-	const char *path = invocation->operands[0], *run_id = invocation->values[OPTION_RUN_ID];
-	struct session_list list = { 0 };
-	int status = STATUS_USAGE;
+	const char *file = invocation->values[OPTION_OUTPUT];
+	const struct format *format = INVOCATION_CHOICE(invocation, "format", file, formats);
+	struct report report = { 0 };
+	struct run run;
+	int status;
 
-	if (!format)
+	if (!format || !load_top(&report, invocation) || !load_table(&report, invocation))
+		return STATUS_USAGE;
+	if (format->write == format_html && !file && isatty(STDOUT_FILENO))
 		return command_usage_error(invocation->command,
-					   "--format is '%s', but it must be text or json",
-					   invocation->values[OPTION_FORMAT]);
-	if (path ? find_run(&list, path, run_id) : find_last_run(&list, run_id))
-		status = report(&list, format, invocation->values[OPTION_OUTPUT]);
-	sessions_free(&list);
+					   "a page is no use in a terminal; add -o report.html");
+	if (run_open(&run, invocation, run_named_by(invocation)) != RUN_FOUND)
+		return STATUS_USAGE;
+	status = write_report(&run, report, format, invocation);
+	run_close(&run);
 	return status;
 }
 
@@ -143,5 +133,5 @@ const struct command report_command = {
 	.summary = "Show the last run, or the newest in PATH",
 	.options = options,
 	.operands_max = 1,
-	.run = run,
+	.run = run_report,
 };

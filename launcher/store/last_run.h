@@ -15,6 +15,7 @@ struct last_run {
 
 /* Newest first. A run is listed as it starts, so it may turn out to have no session. */
 struct last_runs {
+	int64_t saved_ns; /* when the newest started, by the file system's clock */
 	size_t count;
 	struct last_run runs[LAST_RUNS_MAX];
 };

@@ -117,17 +117,29 @@ int sessions_find(struct session_list *list, const char *path)
 	return error;
 }
 
-static void keep_matching(struct session_list *list, size_t offset, const char *id)
+void sessions_keep(struct session_list *list,
+		   bool (*is_wanted)(const struct session *session, const void *context),
+		   const void *context)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < list->count; i++) {
-		if (strcmp((const char *)&list->sessions[i] + offset, id) == 0)
+		if (is_wanted(&list->sessions[i], context))
 			list->sessions[kept++] = list->sessions[i];
 		else
 			free(list->sessions[i].path);
 	}
 	list->count = kept;
+}
+
+static bool is_of_run(const struct session *session, const void *run_id)
+{
+	return strcmp(session->origin.run_id, run_id) == 0;
+}
+
+static bool is_of_launch(const struct session *session, const void *launch_id)
+{
+	return strcmp(session->launch_id, launch_id) == 0;
 }
 
 /* By each run's first process, so that a late worker of an old run does not make it the newest. */
@@ -160,13 +172,13 @@ void sessions_keep_run(struct session_list *list, const char *run_id)
 
 	if (!run_id)
 		find_newest_run(list, newest);
-	keep_matching(list, offsetof(struct session, origin.run_id), run_id ? run_id : newest);
+	sessions_keep(list, is_of_run, run_id ? run_id : newest);
 	list->other_run_count = all_count - list->count;
 }
 
 void sessions_keep_launch(struct session_list *list, const char *launch_id)
 {
-	keep_matching(list, offsetof(struct session, launch_id), launch_id);
+	sessions_keep(list, is_of_launch, launch_id);
 }
 
 void sessions_free(struct session_list *list)

@@ -20,6 +20,9 @@ struct session_list {
 
 /* @path is a session, or holds sessions one or two levels down. Returns 0 or a negative errno. */
 int sessions_find(struct session_list *list, const char *path);
+void sessions_keep(struct session_list *list,
+		   bool (*is_wanted)(const struct session *session, const void *context),
+		   const void *context);
 /* Keeps the sessions of one run: @run_id, or for NULL the run that started last. */
 void sessions_keep_run(struct session_list *list, const char *run_id);
 void sessions_keep_launch(struct session_list *list, const char *launch_id);

@@ -137,10 +137,14 @@ class Rig(contextlib.AbstractContextManager):
         """A prefix under which a command is bound by file modes, even as root."""
         return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
-    def report(self, path=None):
-        result = self.run([TRACE, "report", path or self.output, "--format=json"])
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
+    def ask(self, *arguments, status=0, env=None):
+        """Runs a subcommand."""
+        result = self.run([TRACE, *arguments], env)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def report(self, path=None, *flags):
+        return json.loads(self.ask("report", path or self.output, "--format=json", *flags).stdout)
 
     def await_kernels(self, count):
         def enough():

@@ -46,7 +46,7 @@ def test_version(standin, word):
         ("--details=-1 -- true", "a whole number or all"),
         ("--run-id=../x -- true", "letters, digits"),
         ("report a b", "unexpected argument 'b'"),
-        ("report --format=xml", "text or json"),
+        ("report --format=xml", "text, json, csv, markdown or html"),
         ("info --device=9", "numbered from 0 to 1"),
         ("info --device=-1", "a number from 0"),
     ],
@@ -151,7 +151,7 @@ def test_nothing_of_cuda_or_cxx_is_linked_or_exported(standin):
         return names - {"ld", "libdl", "libpthread"}
 
     assert needed(PRELOAD) == {"libc"}
-    assert needed(INJECT) == needed(TRACE) == {"libc", "libz"}
+    assert needed(INJECT) == {"libc", "libz"} and needed(TRACE) == {"libc", "libm", "libz"}
     exported = standin.run(["nm", "-D", "--defined-only", INJECT]).stdout.split()[2::3]
     assert exported == ["InitializeInjection", "InitializeInjectionNvtx2", "gputrace_mediate"]
 

@@ -50,7 +50,7 @@ def test_the_summary_and_the_report_agree(rig):
     report = rig.whole_report()
     assert kernel_counts(report) == {TICK: 50}
     assert {copy["direction"]: copy["bytes"] for copy in report["copies"]} == dict.fromkeys(
-        ["host to device", "device to device", "device to host"], 1 << 20
+        ["host to device", "device to device", "device to host", "memset"], 1 << 20
     )
     totals = report["totals"]
     assert (totals["memset_bytes"], totals["allocated_bytes"], totals["syncs"]) == (

@@ -59,31 +59,48 @@ static void units_keep_three_digits(void **state)
 	assert_string_equal(units_share(1, 0).text, "-");
 }
 
-static void assert_shortened(const char *name, const char *const *neighbours, const char *expected)
+static void assert_shortened(const char *name, const char *expected)
 {
 	struct text out = { 0 };
 
-	shorten_kernel(&out, name, neighbours, 30);
+	shorten_kernel(&out, name, 30);
 	assert_string_equal(text_string(&out), expected);
 	text_free(&out);
 }
 
+static void long_names_lose_what_says_least(void **state)
+{
+	assert_shortened("blur(float*, int)", "blur(float*, int)");
+	assert_shortened("void a::(anonymous namespace)::f<b::c, 2>(void (*)(int))", "f<c,2>");
+	assert_shortened("void each<at::gelu(It&)::{lambda()#1}::operator()() "
+			 "const::{lambda(float)#1}>(int)",
+			 "each<gelu>");
+	assert_shortened("_ZN2at6native12_GLOBAL__N_111fill_kernelIfLi4EZNS0_9templ",
+			 "fill_kernel");
+	assert_shortened("\033[2J\xc2\x9b", "?[2J?");
+}
+
 static void long_names_keep_what_tells_them_apart(void **state)
 {
-	const char *const twins[] = {
-		"void at::native::vectorized_elementwise_kernel<4, at::native::AddFunctor<float> "
-		">(int)",
-		"void at::native::vectorized_elementwise_kernel<4, at::native::MulFunctor<float> "
-		">(int)",
-		NULL,
+	static const char *const names[][2] = {
+		{ "void at::vectorized_elementwise_kernel<4, at::Add<float> >(int)",
+		  "vectorized_elementw~Add<flo..." },
+		{ "void at::vectorized_elementwise_kernel<4, at::Mul<float> >(int)",
+		  "vectorized_elementw~Mul<flo..." },
+		{ "void each<f()::{lambda(float)#1}>(int, int)", "each<f{float#1}>" },
+		{ "void each<f()::{lambda(double)#1}>(int, int)", "each<f{double#1}>" },
+		{ "overloaded(float const*, float const*)", "overloaded [5]" },
+		{ "overloaded(double const*, double const*)", "overloaded [6]" },
 	};
+	const char *whole[ARRAY_SIZE(names)];
+	char **shown;
 
-	assert_shortened("blur(float*, int)", NULL, "blur(float*, int)");
-	assert_shortened("void a::(anonymous namespace)::f<b::c, 2>(void (*)(int))", NULL,
-			 "f<c,2>");
-	assert_shortened(twins[0], twins, "vectorized~AddFunctor<float>>");
-	assert_shortened(twins[1], twins, "vectorized~MulFunctor<float>>");
-	assert_shortened("\033[2J\xc2\x9b", NULL, "?[2J?");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		whole[i] = names[i][0];
+	shown = shorten_kernels(whole, ARRAY_SIZE(names), 30);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		assert_string_equal(shown[i], names[i][1]);
+	shorten_free(shown);
 }
 
 /* The blocks are what cudaOccupancyMaxActiveBlocksPerMultiprocessor() gives on Hopper. */
@@ -135,6 +152,7 @@ int main(void)
 		cmocka_unit_test(busy_time_counts_overlap_once),
 		cmocka_unit_test(percentiles_keep_their_stated_error),
 		cmocka_unit_test(units_keep_three_digits),
+		cmocka_unit_test(long_names_lose_what_says_least),
 		cmocka_unit_test(long_names_keep_what_tells_them_apart),
 		cmocka_unit_test(occupancy_names_its_limiter),
 	};

@@ -103,20 +103,24 @@ static void a_second_session_repeats_the_dictionaries(void **state)
 	assert_int_equal(sessions_find(&list, *state), 0);
 	assert_int_equal(list.count, 2);
 	for (size_t i = 0; i < list.count; i++) {
-		const struct session_list alone = { .sessions = &list.sessions[i], .count = 1 };
 		const struct kernel_stats *kernel;
+		struct session_list alone;
 		struct model model;
+		struct run run;
 
-		model_read_logs(&model, &alone);
+		sessions_find(&alone, list.sessions[i].path);
+		run_adopt(&run, &alone, NULL);
+		model_read_logs(&model, &run);
 		kernel = table_find(&model.kernels, "blur(float*, int)",
 				    strlen("blur(float*, int)"));
 		assert_int_equal(model.problems.count, 0);
 		assert_int_equal(kernel->tally.count, i + 1);
-		assert_string_equal(kernel->shape.grid, "(64,1,1)");
+		assert_string_equal(kernel->shape->grid, "(64,1,1)");
 		model_free(&model);
-		model_read_totals(&model, &alone);
+		model_read_totals(&model, &run);
 		assert_int_equal(model.figures.kernels.total_ns, 500 * (i + 1));
 		model_free(&model);
+		run_close(&run);
 	}
 	sessions_free(&list);
 }

@@ -1,0 +1,57 @@
+/* Which kernels of two runs differ by more than noise. docs/ci.md gives the method. */
+#ifndef LAUNCHER_CHECK_COMPARE_H
+#define LAUNCHER_CHECK_COMPARE_H
+
+#include "launcher/check/profile.h"
+
+#define DECILE_COUNT 9
+
+enum change {
+	CHANGE_NONE,
+	CHANGE_SLOWER,
+	CHANGE_FASTER,
+	CHANGE_NEW,
+	CHANGE_GONE,
+	CHANGE_COUNT, /* launched more or less often, at the same speed */
+};
+
+extern const char *const change_names[];
+
+struct kernel_side {
+	uint64_t count;
+	uint64_t total_ns;
+	double deciles_ns[DECILE_COUNT]; /* all 0 if no launch has a time */
+};
+
+struct kernel_change {
+	const char *name;
+	struct kernel_side old, new;
+	double ratio; /* of the time of a launch, new over old; 0 unless both have one */
+	enum change change;
+};
+
+struct comparison {
+	struct table kernels;		/* name -> struct kernel_change */
+	struct kernel_change **changed; /* by the time that they gained or lost */
+	size_t changed_count;
+	size_t shared_count; /* of kernels that have times in both runs */
+	/* Of all kernels together, without outliers. */
+	double old_ns;
+	double new_ns;
+	enum change total_change;
+	struct text gpu_warning; /* empty if the GPUs are alike */
+};
+
+/* @threshold: the share by which a time must grow or shrink to have changed. */
+void compare(struct comparison *comparison, const struct profile *old, const struct profile *new,
+	     double threshold);
+void comparison_free(struct comparison *comparison);
+/* Appends "from 3.58 ms to 4.30 ms (+20.1%) without outliers". */
+void comparison_put_total(struct text *out, const struct comparison *comparison);
+
+static inline uint64_t kernel_side_median_ns(const struct kernel_side *side)
+{
+	return (uint64_t)side->deciles_ns[DECILE_COUNT / 2];
+}
+
+#endif

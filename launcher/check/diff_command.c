@@ -1,0 +1,185 @@
+/* `trace diff`. */
+#include <unistd.h>
+
+#include "common/base/message.h"
+#include "launcher/base/destination.h"
+#include "launcher/base/quantity.h"
+#include "launcher/check/compare.h"
+
+#include "launcher/output/formats.h"
+
+enum {
+	OPTION_OUTPUT,
+	OPTION_THRESHOLD,
+	OPTION_FULL_NAMES,
+	OPTION_FORMAT,
+};
+
+static const struct option options[] = {
+	[OPTION_OUTPUT] = { "output", 'o', "FILE", NULL, "write to FILE, not to standard output" },
+	[OPTION_THRESHOLD] = { "threshold", 0, "PERCENT", NULL,
+			       "the least change in a kernel's time to show (default: 5%)" },
+	[OPTION_FULL_NAMES] = { "full-names", 0, NULL, NULL, "do not shorten names" },
+	[OPTION_FORMAT] = { "format", 0, "FORMAT", NULL,
+			    "text, json, csv or markdown (default: by FILE's ending, or text)" },
+	FILTER_OPTIONS,
+	{ 0 },
+};
+
+static const struct column columns[] = {
+	{ "name", "kernel", UNIT_KERNEL, 0 },
+	{ "change", "change", UNIT_WORD, 0 },
+	{ "slowdown", "each", UNIT_CHANGE, 0 },
+	{ "old_p50_ns", "old p50", UNIT_NS, 0 },
+	{ "new_p50_ns", "new p50", UNIT_NS, 0 },
+	{ "old_count", "old count", UNIT_COUNT, 0 },
+	{ "new_count", "new count", UNIT_COUNT, 0 },
+	{ "old_total_ns", "old total", UNIT_NS, COLUMN_SPARE },
+	{ "new_total_ns", "new total", UNIT_NS, COLUMN_SPARE },
+	{ 0 },
+};
+
+static void fill(struct sheet *sheet, const struct comparison *comparison)
+{
+	sheet_init(sheet, "kernels", "Kernels that changed", columns, SIZE_MAX);
+	for (size_t i = 0; i < comparison->changed_count; i++) {
+		const struct kernel_change *kernel = comparison->changed[i];
+
+		sheet_text(sheet, kernel->name);
+		sheet_text(sheet, change_names[kernel->change]);
+		sheet_share(sheet, kernel->ratio - 1, kernel->ratio > 0);
+		sheet_number_if(sheet, kernel->old.count, kernel_side_median_ns(&kernel->old));
+		sheet_number_if(sheet, kernel->new.count, kernel_side_median_ns(&kernel->new));
+		sheet_number(sheet, kernel->old.count);
+		sheet_number(sheet, kernel->new.count);
+		sheet_number(sheet, kernel->old.total_ns);
+		sheet_number(sheet, kernel->new.total_ns);
+	}
+}
+
+static void put_overview(struct text *out, const struct comparison *comparison)
+{
+	text_printf(out, "%zu of %zu kernel%s changed. All together: ", comparison->changed_count,
+		    comparison->kernels.count, plural(comparison->kernels.count));
+	comparison_put_total(out, comparison);
+	text_put(out, ".");
+}
+
+static void write_text(struct page *page, const struct comparison *comparison,
+		       const struct sheet *sheet)
+{
+	struct text overview = { 0 };
+
+	put_overview(&overview, comparison);
+	page_put_wrapped(page, "", text_string(&overview));
+	sheet_write_text(page, sheet);
+	text_free(&overview);
+}
+
+static void write_markdown(struct page *page, const struct comparison *comparison,
+			   const struct sheet *sheet)
+{
+	put_overview(&page->text, comparison);
+	text_put(&page->text, "\n");
+	sheet_write_markdown(page, sheet);
+}
+
+static void write_csv(struct page *page, const struct comparison *comparison,
+		      const struct sheet *sheet)
+{
+	sheet_write_csv(&page->text, sheet);
+}
+
+static void write_json(struct page *page, const struct comparison *comparison,
+		       const struct sheet *sheet)
+{
+	struct text *out = &page->text;
+
+	text_put(out, "{");
+	json_put_int(out, "schema", REPORT_SCHEMA);
+	json_put_string(out, "change", change_names[comparison->total_change]);
+	text_printf(out, ",\"old_ns\":%.0f,\"new_ns\":%.0f", comparison->old_ns,
+		    comparison->new_ns);
+	json_put_bool(out, "gpus_differ", comparison->gpu_warning.length);
+	sheet_write_json(out, sheet);
+	text_put(out, "}\n");
+}
+
+static const struct format {
+	struct choice choice;
+	void (*write)(struct page *page, const struct comparison *comparison,
+		      const struct sheet *sheet);
+} formats[] = {
+	{ { "text", ".txt" }, write_text },
+	{ { "json", ".json" }, write_json },
+	{ { "csv", ".csv" }, write_csv },
+	{ { "markdown", ".md" }, write_markdown },
+};
+
+static bool load(struct profile *profile, const struct invocation *invocation, const char *path)
+{
+	struct text problems = { 0 };
+
+	if (profile_load(profile, invocation, path, NULL) != RUN_FOUND)
+		return false;
+	if (profile_put_problems(&problems, profile))
+		message_error("%s is incomplete: %s", path, text_string(&problems));
+	text_free(&problems);
+	return true;
+}
+
+static bool show(const struct profile profiles[2], double threshold, const struct format *format,
+		 const struct invocation *invocation)
+{
+	const char *file = invocation->values[OPTION_OUTPUT];
+	struct page page = page_for(file ? -1 : STDOUT_FILENO);
+	struct comparison comparison;
+	struct sheet sheet;
+	bool written;
+
+	page.full_names = invocation->values[OPTION_FULL_NAMES];
+	compare(&comparison, &profiles[0], &profiles[1], threshold);
+	if (comparison.gpu_warning.length)
+		message_error("%s", text_string(&comparison.gpu_warning));
+	fill(&sheet, &comparison);
+	format->write(&page, &comparison, &sheet);
+	written = destination_save(file, &page.text);
+	sheet_free(&sheet);
+	comparison_free(&comparison);
+	text_free(&page.text);
+	return written;
+}
+
+static int run_diff(const struct invocation *invocation)
+{
+	const struct format *format =
+		INVOCATION_CHOICE(invocation, "format", invocation->values[OPTION_OUTPUT], formats);
+	const char *typed = invocation->values[OPTION_THRESHOLD];
+	struct profile profiles[2] = { 0 };
+	uint64_t threshold = SHARE_WHOLE / 20;
+	bool shown;
+
+	if (!format)
+		return STATUS_USAGE;
+	if (invocation->operand_count != 2)
+		return command_usage_error(invocation->command,
+					   "name two runs or JSON reports, the old one first");
+	if (typed && !quantity_parse(typed, DIMENSION_SHARE, &threshold))
+		return command_reject_value(invocation, "threshold",
+					    quantity_expected(DIMENSION_SHARE));
+	shown = load(&profiles[0], invocation, invocation->operands[0]) &&
+		load(&profiles[1], invocation, invocation->operands[1]) &&
+		show(profiles, (double)threshold / SHARE_WHOLE, format, invocation);
+	profile_free(&profiles[0]);
+	profile_free(&profiles[1]);
+	return shown ? STATUS_OK : STATUS_USAGE;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.usage = "trace diff OLD NEW [OPTIONS]",
+	.summary = "Show how the kernels of two runs differ",
+	.options = options,
+	.operands_max = 2,
+	.run = run_diff,
+};

@@ -1,0 +1,140 @@
+#include "launcher/check/profile.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "launcher/base/memory.h"
+#include "launcher/output/formats.h"
+
+#define REMAKE "make one with 'trace report --format=json'"
+
+bool read_users_file(struct text *contents, const char *path, const char *what)
+{
+	int error = file_read(path, contents);
+	size_t mark_size = strlen(UTF8_BYTE_ORDER_MARK);
+
+	if (error) {
+		message_error("cannot read the %s %s: %s", what, path,
+			      error == -EFBIG ? "it is over the limit of 16 MiB"
+					      : strerror(-error));
+		return false;
+	}
+	if (strlen(text_string(contents)) != contents->length) {
+		message_error("the %s %s is UTF-16, or no text at all; save it as UTF-8", what,
+			      path);
+		return false;
+	}
+	if (string_starts(text_string(contents), UTF8_BYTE_ORDER_MARK))
+		memset(contents->data, ' ', mark_size);
+	return true;
+}
+
+static bool parse(struct profile *profile)
+{
+	struct json whole = json_of_text(&profile->json);
+
+	whole.at = json_skip_blanks(whole.at, whole.end);
+	return json_object_parse(&profile->report, whole) &&
+	       json_object_parse(&profile->totals, json_get(&profile->report, "totals")) &&
+	       json_present(json_get(&profile->report, "kernels")) &&
+	       json_present(json_get(&profile->report, "complete"));
+}
+
+static bool has_filter(const struct profile *profile, const struct filter *filter, const char *path)
+{
+	struct text wanted = { 0 }, saved = { 0 };
+	bool same;
+
+	filter_describe(&wanted, filter);
+	same = strcmp(text_string(&wanted),
+		      json_string(json_get(&profile->report, "filter"), &saved)) == 0;
+	if (!same)
+		message_error("%s was saved with %s, and this command has %s; give both the same",
+			      path, saved.length ? text_string(&saved) : "no filter",
+			      wanted.length ? text_string(&wanted) : "none");
+	text_free(&wanted);
+	text_free(&saved);
+	return same;
+}
+
+static bool load_file(struct profile *profile, const struct invocation *invocation,
+		      const char *path)
+{
+	struct filter filter;
+
+	if (!filter_load(&filter, invocation) || !read_users_file(&profile->json, path, "report"))
+		return false;
+	if (!parse(profile))
+		message_error("%s is not a whole JSON report; " REMAKE, path);
+	else if (json_int(json_get(&profile->report, "schema")) != REPORT_SCHEMA)
+		message_error("%s is a report of another version of gputrace; upgrade, or " REMAKE,
+			      path);
+	else if (json_present(json_get(&profile->report, "top")))
+		message_error("%s was cut short by --top; " REMAKE " alone", path);
+	else
+		return has_filter(profile, &filter, path);
+	return false;
+}
+
+void profile_of_run(struct profile *profile, struct run *run)
+{
+	struct page page = { 0 };
+	struct model model;
+
+	model_read_logs(&model, run);
+	format_json(&page, &(struct report){ .model = &model });
+	model_free(&model);
+	if (page.text.failed)
+		memory_give_up();
+	profile->json = page.text;
+	parse(profile);
+}
+
+enum run_found profile_load(struct profile *profile, const struct invocation *invocation,
+			    const char *path, const char *run_id)
+{
+	enum run_found found;
+	struct stat status;
+	struct run run;
+
+	*profile = (struct profile){ 0 };
+	if (path && stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+		return load_file(profile, invocation, path) ? RUN_FOUND : RUN_WRONG;
+	found = run_open(&run, invocation, (struct run_choice){ path, run_id, true });
+	if (found == RUN_FOUND) {
+		profile_of_run(profile, &run);
+		run_close(&run);
+	}
+	return found;
+}
+
+void profile_free(struct profile *profile)
+{
+	text_free(&profile->json);
+}
+
+bool profile_is_empty(const struct profile *profile)
+{
+	static const char *const keys[] = { "kernels", "graph_replays", "copies", "memsets" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (json_int(json_get(&profile->totals, keys[i])))
+			return false;
+	}
+	return true;
+}
+
+bool profile_put_problems(struct text *out, const struct profile *profile)
+{
+	struct text problem = { 0 };
+	const char *separator = "";
+
+	json_for_each(walk, json_get(&profile->report, "problems")) {
+		text_printf(out, "%s%s", separator, json_string(walk.value, &problem));
+		separator = "; ";
+	}
+	text_free(&problem);
+	return !json_true(json_get(&profile->report, "complete"));
+}

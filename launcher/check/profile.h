@@ -1,0 +1,34 @@
+/*
+ * A run as its JSON report gives it. Checks and comparisons read nothing else, so a session and a
+ * saved report are the same to them.
+ */
+#ifndef LAUNCHER_CHECK_PROFILE_H
+#define LAUNCHER_CHECK_PROFILE_H
+
+#include "launcher/read/run.h"
+
+/* It must stay where it is once loaded. */
+struct profile {
+	struct text json;
+	struct json_object report;
+	struct json_object totals;
+};
+
+/* From a saved report, or from the run that @path means; see run_open(), which is strict here. */
+enum run_found profile_load(struct profile *profile, const struct invocation *invocation,
+			    const char *path, const char *run_id);
+void profile_of_run(struct profile *profile, struct run *run);
+void profile_free(struct profile *profile);
+
+/* Whether it has no GPU work. */
+bool profile_is_empty(const struct profile *profile);
+/* Appends why it is incomplete, and returns whether it is. */
+bool profile_put_problems(struct text *out, const struct profile *profile);
+
+/*
+ * Reads a text file as people save it, without its byte order mark. False, with a message that
+ * calls it @what, if it cannot be read or is UTF-16.
+ */
+bool read_users_file(struct text *contents, const char *path, const char *what);
+
+#endif

@@ -1,0 +1,24 @@
+/* A rule compares one figure with a value: "kernels>=50", "kernel[*gemm*].p99<2ms". */
+#ifndef LAUNCHER_CHECK_RULE_H
+#define LAUNCHER_CHECK_RULE_H
+
+#include "launcher/check/profile.h"
+
+#define RULE_BYTES_MAX 8192
+
+struct rule {
+	char *text;    /* as typed, without its comment */
+	char *pattern; /* NULL for a figure of the whole run */
+	const struct rule_subject *subject;
+	const struct rule_figure *figure;
+	const struct rule_operator *comparison;
+	uint64_t value;
+};
+
+/* On failure, appends the cause and the cure to @error. Call rule_free() either way. */
+bool rule_parse(struct rule *rule, const char *text, struct text *error);
+/* Appends what was measured to @detail. A pattern that matches nothing fails. */
+bool rule_holds(const struct rule *rule, const struct profile *profile, struct text *detail);
+void rule_free(struct rule *rule);
+
+#endif

@@ -1,0 +1,142 @@
+#include "launcher/check/figures.h"
+#include "launcher/check/rule.h"
+#include "launcher/output/shorten.h"
+#include "launcher/output/units.h"
+
+#define NAME_WIDTH 60
+
+struct judging {
+	const struct rule *rule;
+	size_t match_count;
+	uint64_t sum;
+	uint64_t timed_count;
+	/* For COMBINE_EACH: the first name that fails, or else the one that comes nearest to it. */
+	struct text name;
+	uint64_t value;
+	bool is_known;
+};
+
+static uint64_t value_of(struct json value, enum dimension dimension)
+{
+	double share;
+
+	if (dimension != DIMENSION_SHARE)
+		return (uint64_t)json_int(value);
+	share = json_double(value);
+	return share > 0 ? (uint64_t)(MIN(share, 1.0) * SHARE_WHOLE + 0.5) : 0;
+}
+
+static bool compares(const struct rule *rule, uint64_t value)
+{
+	return rule->comparison->holds[1 + (value > rule->value) - (value < rule->value)];
+}
+
+static uint64_t distance(const struct rule *rule, uint64_t value)
+{
+	return MAX(value, rule->value) - MIN(value, rule->value);
+}
+
+/* Rounded, unless that would make a failure look like a pass. */
+static void put_value(struct text *out, const struct rule *rule, uint64_t value)
+{
+	bool is_close = distance(rule, value) && distance(rule, value) <= value / 100;
+
+	switch (rule->figure->dimension) {
+	case DIMENSION_TIME:
+		text_printf(out, is_close ? "%s ns" : "%s",
+			    (is_close ? units_count : units_time)(value).text);
+		break;
+	case DIMENSION_BYTES:
+		text_printf(out, is_close ? "%s B" : "%s",
+			    (is_close ? units_count : units_bytes)(value).text);
+		break;
+	case DIMENSION_SHARE:
+		text_printf(out, "%.*f%%", is_close ? 4 : 1, 100.0 * (double)value / SHARE_WHOLE);
+		break;
+	default:
+		text_put(out, units_count(value).text);
+	}
+}
+
+static void take_match(struct judging *judging, const struct json_object *row, const char *name)
+{
+	const struct rule *rule = judging->rule;
+	const struct rule_figure *figure = rule->figure;
+	struct json cell =
+		json_get(row, figure->combining == COMBINE_MEAN ? "total_ns" : figure->key);
+	uint64_t value = value_of(cell, figure->dimension);
+	uint64_t timed_count = (uint64_t)json_int(json_get(row, "count")) -
+			       (uint64_t)json_int(json_get(row, "untimed"));
+	bool is_known = json_present(cell) && (timed_count || figure->dimension != DIMENSION_TIME);
+	bool has_failed =
+		judging->match_count && !(judging->is_known && compares(rule, judging->value));
+
+	if (!judging->match_count++ ||
+	    (!has_failed && (!is_known || !compares(rule, value) ||
+			     distance(rule, value) < distance(rule, judging->value)))) {
+		text_clear(&judging->name);
+		shorten_kernel(&judging->name, name, NAME_WIDTH);
+		judging->value = value;
+		judging->is_known = is_known;
+	}
+	judging->sum += value;
+	judging->timed_count += timed_count;
+}
+
+static bool conclude(const struct rule *rule, bool is_known, uint64_t value, struct text *detail)
+{
+	text_put(detail, is_known ? "it is " : "this report does not have that figure");
+	if (is_known)
+		put_value(detail, rule, value);
+	return is_known && compares(rule, value);
+}
+
+static bool judge_matches(struct judging *judging, struct text *detail)
+{
+	const struct rule *rule = judging->rule;
+	enum combining combining = rule->figure->combining;
+	bool holds;
+
+	if (!judging->match_count) {
+		text_printf(detail,
+			    "no %s matches; a pattern must match a whole name, as *gemm* does",
+			    rule->subject->name);
+		return false;
+	}
+	if (combining == COMBINE_EACH)
+		holds = conclude(rule, judging->is_known, judging->value, detail);
+	else if (combining == COMBINE_MEAN)
+		holds = conclude(rule, judging->timed_count,
+				 judging->sum / MAX(judging->timed_count, 1), detail);
+	else
+		holds = conclude(rule, true, judging->sum, detail);
+	if (judging->match_count > 1 && combining == COMBINE_EACH)
+		text_printf(detail, " for %s, one of %zu that match", text_string(&judging->name),
+			    judging->match_count);
+	else if (judging->match_count > 1)
+		text_printf(detail, " over the %zu that match", judging->match_count);
+	return holds;
+}
+
+bool rule_holds(const struct rule *rule, const struct profile *profile, struct text *detail)
+{
+	struct json total = json_get(&profile->totals, rule->figure->key);
+	struct judging judging = { .rule = rule };
+	struct text name = { 0 };
+	struct json_object row;
+	bool holds;
+
+	if (!rule->subject)
+		return conclude(rule, json_present(total), value_of(total, rule->figure->dimension),
+				detail);
+	json_for_each(walk, json_get(&profile->report, rule->subject->key)) {
+		json_object_parse(&row, walk.value);
+		if (rule->subject->matches(rule->pattern,
+					   json_string(json_get(&row, "name"), &name)))
+			take_match(&judging, &row, text_string(&name));
+	}
+	holds = judge_matches(&judging, detail);
+	text_free(&judging.name);
+	text_free(&name);
+	return holds;
+}

@@ -1,0 +1,77 @@
+/* `trace export`. */
+#include "common/base/message.h"
+#include "launcher/base/progress.h"
+#include "launcher/export/exports.h"
+
+enum {
+	OPTION_OUTPUT,
+	OPTION_FORMAT
+};
+
+static const struct option options[] = {
+	[OPTION_OUTPUT] = { "output", 'o', "FILE", NULL,
+			    "where to write it; - for standard output" },
+	[OPTION_FORMAT] = { "format", 0, "FORMAT", NULL,
+			    "perfetto, chrome or sqlite (default: chrome for FILE.json, sqlite for "
+			    "FILE.sqlite or FILE.db, otherwise perfetto)" },
+	FILTER_OPTIONS,
+	RUN_ID_OPTION,
+	{ 0 },
+};
+
+static const struct format {
+	struct choice choice;
+	bool (*write)(struct run *run, struct destination *destination);
+} formats[] = {
+	{ { "perfetto", ".pftrace" }, export_perfetto },
+	{ { "chrome", ".json" }, export_chrome },
+	{ { "sqlite", ".sqlite .sqlite3 .db" }, export_sqlite },
+};
+
+void export_note_problem(void *unused, const char *problem)
+{
+	progress_clear();
+	message_error("incomplete: %s", problem);
+}
+
+static bool write_export(struct run *run, const struct format *format, const char *file)
+{
+	struct destination destination;
+
+	if (!destination_open(&destination, file))
+		return false;
+	if (run->list.unreadable_count)
+		export_note_problem(NULL, RUN_PARTLY_UNREADABLE);
+	if (format->write(run, &destination))
+		return destination_close(&destination);
+	destination_abandon(&destination);
+	return false;
+}
+
+static int run_export(const struct invocation *invocation)
+{
+	const char *file = invocation->values[OPTION_OUTPUT];
+	const struct format *format = INVOCATION_CHOICE(invocation, "format", file, formats);
+	struct run run;
+	bool written;
+
+	if (!format)
+		return STATUS_USAGE;
+	if (!file)
+		return command_usage_error(invocation->command,
+					   "name the file to write, as in -o trace.pftrace");
+	if (run_open(&run, invocation, run_named_by(invocation)) != RUN_FOUND)
+		return STATUS_USAGE;
+	written = write_export(&run, format, file);
+	run_close(&run);
+	return written ? STATUS_OK : STATUS_USAGE;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.usage = "trace export [PATH] -o FILE",
+	.summary = "Write a run for Perfetto, Chrome or SQLite",
+	.options = options,
+	.operands_max = 1,
+	.run = run_export,
+};

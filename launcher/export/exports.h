@@ -1,0 +1,15 @@
+/* The forms of `trace export`. Each streams the run, and returns false after a message. */
+#ifndef LAUNCHER_EXPORT_EXPORTS_H
+#define LAUNCHER_EXPORT_EXPORTS_H
+
+#include "launcher/base/destination.h"
+#include "launcher/read/run.h"
+
+bool export_perfetto(struct run *run, struct destination *destination);
+bool export_chrome(struct run *run, struct destination *destination);
+bool export_sqlite(struct run *run, struct destination *destination);
+
+/* For their sinks: passes on why the export is incomplete. */
+void export_note_problem(void *unused, const char *problem);
+
+#endif

@@ -1,0 +1,333 @@
+/* The run as SQLite tables, which docs/export.md describes. */
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "launcher/export/database.h"
+#include "launcher/export/exports.h"
+#include "launcher/read/events.h"
+
+enum table_id {
+	KERNELS,
+	UNTIMED_KERNELS,
+	COPIES,
+	GRAPH_REPLAYS,
+	HOST_EVENTS,
+	MEMORY_EVENTS,
+	GPU_SAMPLES,
+	HOST_SAMPLES,
+	KERNEL_NAMES,
+	SHAPES,
+	RANGE_PATHS,
+	PROCESSES,
+	GPUS,
+	THREADS,
+	PROBLEMS,
+	TABLE_ID_COUNT,
+};
+
+/* Every table of events begins with these. */
+#define EVENT "process_id INTEGER, start_ns INTEGER, "
+#define GPU_WORK EVENT "duration_ns INTEGER, device INTEGER, stream INTEGER"
+
+static const struct {
+	const char *name;
+	const char *columns;
+} tables[TABLE_ID_COUNT] = {
+	[KERNELS] = { "kernels", GPU_WORK ", name_id INTEGER, shape_id INTEGER, range_id INTEGER, "
+					  "thread INTEGER, launch_ns INTEGER" },
+	[UNTIMED_KERNELS] = { "untimed_kernels",
+			      EVENT "device INTEGER, stream INTEGER, name_id INTEGER, range_id "
+				    "INTEGER, finished INTEGER" },
+	[COPIES] = { "copies", GPU_WORK ", direction TEXT, bytes INTEGER, host_memory TEXT" },
+	[GRAPH_REPLAYS] = { "graph_replays", GPU_WORK },
+	[HOST_EVENTS] = { "host_events",
+			  EVENT "duration_ns INTEGER, thread INTEGER, type TEXT, name TEXT" },
+	[MEMORY_EVENTS] = { "memory_events", EVENT "type TEXT, memory TEXT, device INTEGER, "
+						   "address INTEGER, bytes INTEGER" },
+	[GPU_SAMPLES] = { "gpu_samples",
+			  EVENT "device INTEGER, utilisation_percent INTEGER, used_mib INTEGER, "
+				"power_mw INTEGER, clock_mhz INTEGER, temperature_c INTEGER, "
+				"throttle_reasons INTEGER" },
+	[HOST_SAMPLES] = { "host_samples", EVENT "cpu_percent REAL, ram_used_mib INTEGER" },
+	[KERNEL_NAMES] = { "kernel_names", "id INTEGER PRIMARY KEY, name TEXT" },
+	[SHAPES] = { "shapes", "id INTEGER PRIMARY KEY, grid TEXT, block TEXT, blocks INTEGER, "
+			       "registers INTEGER, shared_bytes INTEGER, local_bytes INTEGER, "
+			       "occupancy REAL, limiter TEXT" },
+	[RANGE_PATHS] = { "range_paths",
+			  "id INTEGER PRIMARY KEY, parent_id INTEGER, name TEXT, path TEXT" },
+	[PROCESSES] = { "processes",
+			"id INTEGER PRIMARY KEY, session_id TEXT, app TEXT, host TEXT, pid "
+			"INTEGER, rank INTEGER, start_ns INTEGER, end_ns INTEGER, ending TEXT" },
+	[GPUS] = { "gpus", "process_id INTEGER, device INTEGER, name TEXT, sm_count INTEGER" },
+	[THREADS] = { "threads", "process_id INTEGER, thread INTEGER, name TEXT" },
+	[PROBLEMS] = { "problems", "process_id INTEGER, problem TEXT" },
+};
+
+static const char views[] =
+	"CREATE VIEW launches AS SELECT process_id, start_ns, duration_ns, device, stream, thread, "
+	"launch_ns, n.name, grid, block, blocks, registers, shared_bytes, occupancy, limiter, "
+	"r.path AS range_path "
+	"FROM kernels JOIN kernel_names n ON n.id = name_id LEFT JOIN shapes s ON s.id = shape_id "
+	"LEFT JOIN range_paths r ON r.id = range_id; PRAGMA user_version = 1";
+
+struct filling {
+	struct database database;
+	struct statement *inserts[TABLE_ID_COUNT];
+	size_t session;
+	struct text scratch;
+};
+
+static void create_tables(struct filling *filling)
+{
+	struct text sql = { 0 };
+
+	for (int table = 0; table < TABLE_ID_COUNT; table++) {
+		text_clear(&sql);
+		text_printf(&sql, "CREATE TABLE %s (%s)", tables[table].name,
+			    tables[table].columns);
+		database_run(&filling->database, text_string(&sql));
+		text_clear(&sql);
+		text_printf(&sql, "INSERT INTO %s VALUES (?", tables[table].name);
+		for (const char *at = tables[table].columns; *at; at++)
+			text_put(&sql, *at == ',' ? ",?" : "");
+		text_put(&sql, ")");
+		filling->inserts[table] = database_prepare(&filling->database, text_string(&sql));
+	}
+	database_run(&filling->database, views);
+	text_free(&sql);
+}
+
+/* Its first value is always an id. */
+static struct database *begin_row(struct filling *filling, enum table_id table, size_t id)
+{
+	database_begin_row(&filling->database, filling->inserts[table]);
+	database_int(&filling->database, (int64_t)id);
+	return &filling->database;
+}
+
+/* Readers of SQLite take text to be UTF-8. */
+static void put_text(struct filling *filling, const char *text)
+{
+	text_clear(&filling->scratch);
+	text_put_printable(&filling->scratch, text);
+	database_text(&filling->database, text_string(&filling->scratch));
+}
+
+static void put_gpu_work(struct filling *filling, const struct event *event)
+{
+	database_int(&filling->database, event->duration_ns);
+	database_int(&filling->database, event->device);
+	database_int(&filling->database, event->stream);
+}
+
+static void put_kernel(struct filling *filling, const struct event *event)
+{
+	struct database *database = &filling->database;
+
+	put_gpu_work(filling, event);
+	database_int(database, event->name->index);
+	database_int_if(database, event->shape, event->shape ? event->shape->index : 0);
+	database_int_if(database, event->range, event->range ? event->range->index : 0);
+	database_int_if(database, event->thread, event->thread);
+	database_int_if(database, event->launch_ns, event->launch_ns);
+}
+
+static void put_untimed(struct filling *filling, const struct event *event)
+{
+	struct database *database = &filling->database;
+
+	database_int(database, event->device);
+	database_int(database, event->stream);
+	database_int(database, event->name->index);
+	database_int_if(database, event->range, event->range ? event->range->index : 0);
+	database_int_if(database, event->kind != FATE_UNKNOWN, event->kind == FATE_FINISHED);
+}
+
+static void put_copy(struct filling *filling, const struct event *event)
+{
+	put_gpu_work(filling, event);
+	database_text(&filling->database, event_name(event));
+	database_int(&filling->database, (int64_t)event->bytes);
+	database_text(&filling->database,
+		      event->host_memory ? memory_kind_names[event->host_memory] : NULL);
+}
+
+static void put_host_event(struct filling *filling, const struct event *event)
+{
+	database_int(&filling->database, event->duration_ns);
+	database_int_if(&filling->database, event->thread, event->thread);
+	database_text(&filling->database, event_type_names[event->type]);
+	put_text(filling, event_name(event));
+}
+
+static void put_memory(struct filling *filling, const struct event *event)
+{
+	database_text(&filling->database, event_type_names[event->type]);
+	database_text(&filling->database, memory_kind_names[event->kind]);
+	database_int(&filling->database, event->device);
+	database_int(&filling->database, event->row[MEMORY_ADDRESS]);
+	database_int(&filling->database, (int64_t)event->bytes);
+}
+
+static void put_gpu_sample(struct filling *filling, const struct event *event)
+{
+	static const int columns[] = { GPU_UTILISATION, GPU_USED,	 GPU_POWER,
+				       GPU_SM_CLOCK,	GPU_TEMPERATURE, GPU_THROTTLE };
+
+	database_int(&filling->database, event->device);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		database_int(&filling->database, event->row[columns[i]]);
+}
+
+static void put_host_sample(struct filling *filling, const struct event *event)
+{
+	database_real(&filling->database, (double)event->row[HOST_CPU] / 100);
+	database_int(&filling->database, event->row[HOST_RAM_USED]);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	static const struct {
+		enum table_id table;
+		void (*put)(struct filling *filling, const struct event *event);
+	} ways[EV_TYPE_COUNT] = {
+		[EV_KERNEL] = { KERNELS, put_kernel },
+		[EV_COPY] = { COPIES, put_copy },
+		[EV_MEMSET] = { COPIES, put_copy },
+		[EV_GRAPH] = { GRAPH_REPLAYS, put_gpu_work },
+		[EV_UNTIMED_KERNEL] = { UNTIMED_KERNELS, put_untimed },
+		[EV_RANGE] = { HOST_EVENTS, put_host_event },
+		[EV_MARK] = { HOST_EVENTS, put_host_event },
+		[EV_SYNC] = { HOST_EVENTS, put_host_event },
+		[EV_CALL] = { HOST_EVENTS, put_host_event },
+		[EV_ALLOCATION] = { MEMORY_EVENTS, put_memory },
+		[EV_FREE] = { MEMORY_EVENTS, put_memory },
+		[EV_GPU_SAMPLE] = { GPU_SAMPLES, put_gpu_sample },
+		[EV_HOST_SAMPLE] = { HOST_SAMPLES, put_host_sample },
+	};
+	struct filling *filling = context;
+
+	database_int(begin_row(filling, ways[event->type].table, filling->session),
+		     event->start_ns);
+	ways[event->type].put(filling, event);
+	database_end_row(&filling->database);
+}
+
+static void take_problem(void *context, const char *problem)
+{
+	struct filling *filling = context;
+
+	export_note_problem(NULL, problem);
+	begin_row(filling, PROBLEMS, filling->session);
+	put_text(filling, problem);
+	database_end_row(&filling->database);
+}
+
+static void put_process(struct filling *filling, const struct origin *origin,
+			const struct session_facts *facts)
+{
+	struct database *database = begin_row(filling, PROCESSES, filling->session);
+
+	put_text(filling, origin->session_id);
+	put_text(filling, origin->app);
+	put_text(filling, origin->hostname);
+	database_int(database, origin->pid);
+	database_int_if(database, origin->rank != RANK_NONE, origin->rank);
+	database_int(database, origin->start_ns);
+	database_int(database, facts->end_ns);
+	put_text(filling, facts->state.running ? "running" : facts->state.outcome.ending);
+	database_end_row(database);
+	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
+		if (!facts->gpus[device].name)
+			continue;
+		database_int(begin_row(filling, GPUS, filling->session), device);
+		put_text(filling, facts->gpus[device].name->text);
+		database_int(database, facts->gpus[device].sm_count);
+		database_end_row(database);
+	}
+	for (size_t i = 0; i < facts->thread_names.count; i++) {
+		const struct label **name = table_at(&facts->thread_names, i);
+
+		database_int(begin_row(filling, THREADS, filling->session),
+			     *(const int64_t *)table_key(&facts->thread_names, name));
+		put_text(filling, (*name)->text);
+		database_end_row(database);
+	}
+}
+
+static void put_shape(struct filling *filling, const struct launch_shape *shape)
+{
+	struct database *database = begin_row(filling, SHAPES, shape->index);
+
+	put_text(filling, shape->grid);
+	put_text(filling, shape->block);
+	database_int(database, (int64_t)shape->block_count);
+	database_int(database, shape->registers);
+	database_int(database, shape->shared_bytes);
+	database_int(database, shape->local_bytes);
+	database_real(database, shape->occupancy);
+	put_text(filling, shape->limiter);
+	database_end_row(database);
+}
+
+static void put_path(struct filling *filling, const struct range_path *path)
+{
+	struct text words = { 0 };
+
+	range_path_describe(&words, path);
+	database_int_if(begin_row(filling, RANGE_PATHS, path->index), path->parent,
+			path->parent ? path->parent->index : 0);
+	put_text(filling, path->name->text);
+	put_text(filling, text_string(&words));
+	database_end_row(&filling->database);
+	text_free(&words);
+}
+
+static void fill(struct filling *filling, struct run *run)
+{
+	const struct catalogue *catalogue = &run->catalogue;
+
+	create_tables(filling);
+	for (size_t i = 0; i < run->list.count && !filling->database.error[0]; i++) {
+		filling->session = i;
+		events_read(run, i, CHANNEL_ALL,
+			    &(struct event_sink){ filling, take_event, take_problem });
+		put_process(filling, &run->list.sessions[i].origin, &run->facts[i]);
+	}
+	for (size_t i = 0; i < catalogue->kernels.count; i++) {
+		begin_row(filling, KERNEL_NAMES, i);
+		put_text(filling, ((const struct label *)table_at(&catalogue->kernels, i))->text);
+		database_end_row(&filling->database);
+	}
+	for (size_t i = 0; i < catalogue->shapes.count; i++)
+		put_shape(filling, table_at(&catalogue->shapes, i));
+	for (size_t i = 0; i < catalogue->paths.count; i++)
+		put_path(filling, table_at(&catalogue->paths, i));
+}
+
+bool export_sqlite(struct run *run, struct destination *destination)
+{
+	struct filling filling = { 0 };
+	char path[PATH_MAX];
+
+	if (!database_library_loads()) {
+		message_error("SQLite's library, libsqlite3.so.0, is missing; install "
+			      "libsqlite3-0, or choose another format");
+		return false;
+	}
+	/* Absolute, since SQLite takes a name that begins with "file:" for a URI. */
+	if (!destination->temporary[0] || path_absolute(path, destination->temporary) != 0) {
+		message_error("a database must be an ordinary file in a folder that may be "
+			      "written; name one with -o");
+		return false;
+	}
+	database_open(&filling.database, path);
+	fill(&filling, run);
+	for (int table = 0; table < TABLE_ID_COUNT; table++)
+		database_free(filling.inserts[table]);
+	text_free(&filling.scratch);
+	if (database_close(&filling.database))
+		return true;
+	message_error("cannot write %s: %s; choose another file", destination->path,
+		      filling.database.error);
+	return false;
+}

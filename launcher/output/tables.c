@@ -1,0 +1,26 @@
+#include "launcher/output/tables.h"
+
+const struct report_table *const report_tables[TABLE_COUNT] = {
+	&time_table,  &kernels_table, &graphs_table, &copies_table,    &ranges_table, &syncs_table,
+	&calls_table, &gaps_table,    &memory_table, &processes_table, &gpus_table,   &hosts_table,
+};
+
+void tables_fill(struct sheet *sheet, const struct report_table *table, const struct model *model,
+		 size_t top)
+{
+	sheet_init(sheet, table->key, table->title, table->columns, top ? top : table->usual_rows);
+	table->fill(sheet, model);
+}
+
+void tables_put_process(struct sheet *sheet, const struct model *model, size_t session)
+{
+	const struct origin *origin = &model->processes[session].origin;
+	char label[32];
+
+	if (origin->rank == RANK_NONE)
+		snprintf(label, sizeof(label), "pid %ld", (long)origin->pid);
+	else
+		snprintf(label, sizeof(label), "rank %ld", (long)origin->rank);
+	sheet_text(sheet, origin->session_id);
+	sheet_text(sheet, model->process_count > 1 ? label : NULL);
+}

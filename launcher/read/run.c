@@ -1,0 +1,144 @@
+#include "launcher/read/run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "common/base/message.h"
+#include "launcher/base/memory.h"
+#include "launcher/store/last_run.h"
+#include "launcher/store/recovery.h"
+
+static struct last_runs last;
+
+static enum run_found find_last_run(struct session_list *list, const char *run_id, bool strict)
+{
+	for (size_t i = 0; i < last.count && !list->count; i++) {
+		sessions_free(list);
+		sessions_find(list, last.runs[i].output);
+		sessions_keep_run(list, run_id ? run_id : last.runs[i].run_id);
+		if (strict && !run_id && !list->count) {
+			message_error("the last run recorded nothing; to take an earlier one, name "
+				      "its folder");
+			return RUN_EMPTY;
+		}
+	}
+	if (list->count)
+		return RUN_FOUND;
+	message_error("there is no %s yet; record one with 'trace -- ./app', or name a folder",
+		      run_id ? "such run" : "run");
+	return RUN_WRONG;
+}
+
+/* Whether the user's last run went to @path and left nothing, so that @newest is an older one. */
+static bool is_left_over(const struct origin *newest, const char *path)
+{
+	struct stat named, used;
+
+	return last.count && strcmp(last.runs[0].run_id, newest->run_id) != 0 &&
+	       last.saved_ns > newest->start_ns && stat(path, &named) == 0 &&
+	       stat(last.runs[0].output, &used) == 0 && named.st_dev == used.st_dev &&
+	       named.st_ino == used.st_ino;
+}
+
+static enum run_found find_run(struct session_list *list, const char *path, const char *run_id,
+			       bool strict)
+{
+	int error = sessions_find(list, path);
+
+	sessions_keep_run(list, run_id);
+	if (list->count && strict && !run_id && is_left_over(&list->sessions[0].origin, path)) {
+		message_error("the last run into %s recorded nothing; to take an earlier one, name "
+			      "its session folder",
+			      path);
+		return RUN_EMPTY;
+	}
+	if (list->count && list->other_run_count && !run_id)
+		message_note("this is the newest run in %s, which has %zu more session%s; to see "
+			     "one, name its folder",
+			     path, list->other_run_count, plural(list->other_run_count));
+	if (list->count)
+		return RUN_FOUND;
+	if (error || list->unreadable_count) {
+		message_error("cannot read %s: %s; name a session folder, or the output folder "
+			      "that holds it, that this user may read",
+			      path, strerror(error ? -error : EACCES));
+		return RUN_WRONG;
+	}
+	message_error("%s holds no session%s; name the output folder of a run, which 'trace' "
+		      "prints when it ends",
+		      path, run_id ? " of that run" : "");
+	return RUN_EMPTY;
+}
+
+static bool has_wanted_rank(const struct session *session, const void *filter)
+{
+	return filter_wants_rank(filter, session->origin.rank);
+}
+
+void run_adopt(struct run *run, struct session_list *list, const struct filter *filter)
+{
+	*run = (struct run){ .list = *list, .filter = filter ? *filter : (struct filter){ 0 } };
+	*list = (struct session_list){ 0 };
+	for (size_t i = 0; i < run->list.count; i++) {
+		int64_t start_ns = run->list.sessions[i].origin.start_ns;
+
+		if (start_ns > 0 && (!run->start_ns || start_ns < run->start_ns))
+			run->start_ns = start_ns;
+	}
+	sessions_keep(&run->list, has_wanted_rank, &run->filter);
+	catalogue_init(&run->catalogue, &run->filter);
+	run->facts = must(calloc(run->list.count + 1, sizeof(*run->facts)));
+	for (size_t i = 0; i < run->list.count; i++) {
+		run->facts[i].thread_names.value_size = sizeof(struct label *);
+		recovery_finish(run->list.sessions[i].path, NULL);
+	}
+}
+
+struct run_choice run_named_by(const struct invocation *invocation)
+{
+	return (struct run_choice){ .path = invocation->operands[0],
+				    .id = invocation_value(invocation, "run-id") };
+}
+
+enum run_found run_open(struct run *run, const struct invocation *invocation,
+			struct run_choice choice)
+{
+	struct session_list list = { 0 };
+	struct filter filter;
+	enum run_found found;
+
+	if (!filter_load(&filter, invocation))
+		return RUN_WRONG;
+	last_runs_load(&last);
+	found = choice.path ? find_run(&list, choice.path, choice.id, choice.is_strict)
+			    : find_last_run(&list, choice.id, choice.is_strict);
+	if (found != RUN_FOUND) {
+		sessions_free(&list);
+		return found;
+	}
+	run_adopt(run, &list, &filter);
+	if (run->list.count)
+		return RUN_FOUND;
+	message_error("no process of this run has rank %s; the report without --rank lists them",
+		      filter.ranks);
+	run_close(run);
+	return RUN_WRONG;
+}
+
+void run_close(struct run *run)
+{
+	for (size_t i = 0; i < run->list.count; i++)
+		table_clear(&run->facts[i].thread_names);
+	free(run->facts);
+	catalogue_free(&run->catalogue);
+	sessions_free(&run->list);
+}
+
+const char *run_thread_name(const struct run *run, size_t session, int64_t thread)
+{
+	const struct label **name =
+		table_find(&run->facts[session].thread_names, &thread, sizeof(thread));
+
+	return name ? (*name)->text : NULL;
+}

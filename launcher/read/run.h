@@ -1,0 +1,66 @@
+/* The run that a command reads: its sessions, the filter, and what reading has learned of them. */
+#ifndef LAUNCHER_READ_RUN_H
+#define LAUNCHER_READ_RUN_H
+
+#include "launcher/read/catalogue.h"
+#include "launcher/read/reader.h"
+#include "launcher/store/sessions.h"
+
+#define RUN_ID_OPTION                                                    \
+	{                                                                \
+		"run-id", 0, "ID", NULL, "take this run, not the newest" \
+	}
+
+#define RUN_PARTLY_UNREADABLE \
+	"some sessions in this folder may belong to the run, but this user may not read them"
+
+struct gpu_facts {
+	const struct label *name; /* NULL when the session does not know of this GPU */
+	int64_t sm_count;
+};
+
+struct session_facts {
+	struct session_state state;
+	int64_t end_ns; /* of the process, or of its last event */
+	bool is_ours;
+	struct gpu_facts gpus[DEVICE_COUNT_MAX];
+	struct table thread_names; /* thread id -> const struct label * */
+};
+
+/* It must stay where it is once opened. */
+struct run {
+	struct session_list list;
+	struct filter filter;
+	struct catalogue catalogue;
+	struct session_facts *facts; /* one for each session */
+	int64_t start_ns;	     /* of its first process, whatever the filter */
+};
+
+struct run_choice {
+	const char *path; /* NULL for the user's last run */
+	const char *id;	  /* NULL for the newest */
+	bool is_strict; /* a last run that recorded nothing is not passed over for an earlier one */
+};
+
+enum run_found {
+	RUN_FOUND,
+	RUN_EMPTY, /* the place is right, but nothing was recorded there */
+	RUN_WRONG,
+};
+
+/*
+ * Opens a run, with FILTER_OPTIONS if the command has them. Says why on stderr unless one is found;
+ * then run_close() is owed.
+ */
+enum run_found run_open(struct run *run, const struct invocation *invocation,
+			struct run_choice choice);
+/* The one that a command's first operand and RUN_ID_OPTION name. */
+struct run_choice run_named_by(const struct invocation *invocation);
+/* Opens @list as a run, and takes it over. @filter may be NULL. */
+void run_adopt(struct run *run, struct session_list *list, const struct filter *filter);
+void run_close(struct run *run);
+
+/* NULL if the program gave it none. */
+const char *run_thread_name(const struct run *run, size_t session, int64_t thread);
+
+#endif

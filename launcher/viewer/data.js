@@ -1,0 +1,137 @@
+// The timeline's data, as pack.c writes it: zlib, around a line of JSON and then, row by row and
+// field by field, numbers of seven bits to a byte. Times are nanoseconds from the start of the run.
+
+/**
+ * @typedef {object} Row Slices that do not overlap, in time order; or the points of a counter.
+ * @property {string} group
+ * @property {string} label
+ * @property {string} unit Empty unless it is a counter.
+ * @property {boolean} onGpu
+ * @property {number} count
+ * @property {Float64Array} starts
+ * @property {Float64Array} durations A counter's values.
+ * @property {Float64Array} names
+ * @property {Float64Array} members How many slices were merged into each.
+ * @property {Float64Array} details Merged: their time. A kernel: its shape, from 1. Else: bytes.
+ * @property {Float64Array} ranges From 1.
+ * @property {Float64Array} leads How long before its start a kernel was launched.
+ *
+ * @typedef {{text: string, short: string, type: string}} Name
+ * @typedef {{grid: string, block: string, limiter: string, occupancy: number}} Shape
+ * @typedef {{row: Row, index: number}} Slice
+ *
+ * @typedef {object} Data
+ * @property {string} startNs
+ * @property {number} sliceCount
+ * @property {number} slicesMax
+ * @property {number} mergeCount
+ * @property {Row[]} rows
+ * @property {Name[]} names
+ * @property {Shape[]} shapes
+ * @property {string[]} ranges
+ */
+
+/** @type {(base64: string) => Promise<Uint8Array>} */
+async function inflate(base64) {
+	const packed = atob(base64);
+	const bytes = new Uint8Array(packed.length);
+	for (let i = 0; i < packed.length; i++) bytes[i] = packed.charCodeAt(i);
+	const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+	return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+/** @type {(input: {bytes: Uint8Array, at: number}, count: number) => Float64Array} */
+function readNumbers(input, count) {
+	const numbers = new Float64Array(count);
+	let { bytes, at } = input;
+	for (let i = 0; i < count; i++) {
+		let value = 0;
+		for (let weight = 1, byte = 128; byte >= 128; weight *= 128) {
+			byte = bytes[at++];
+			value += (byte & 127) * weight;
+		}
+		numbers[i] = value;
+	}
+	input.at = at;
+	return numbers;
+}
+
+/** @type {(base64: string) => Promise<Data>} */
+async function loadData(base64) {
+	const bytes = await inflate(base64);
+	const input = { bytes, at: bytes.indexOf(10) + 1 };
+	/** @type {Data} */
+	const data = JSON.parse(new TextDecoder().decode(bytes.subarray(0, input.at)));
+	for (const row of data.rows) {
+		const starts = (row.starts = readNumbers(input, row.count));
+		// Each is a step from the one before, with its sign in the lowest bit.
+		for (let i = 0, time = 0; i < row.count; i++)
+			starts[i] = time += starts[i] % 2 ? -(starts[i] + 1) / 2 : starts[i] / 2;
+		row.durations = readNumbers(input, row.count);
+		for (const field of /** @type {const} */ (["names", "members", "details", "ranges", "leads"]))
+			row[field] = readNumbers(input, row.unit ? 0 : row.count);
+	}
+	return data;
+}
+
+/**
+ * The first index from `low` at which rising `values` are above `value`.
+ * @type {(values: Float64Array, value: number, low?: number) => number}
+ */
+function firstAbove(values, value, low = 0) {
+	for (let high = values.length; low < high; ) {
+		const middle = (low + high) >>> 1;
+		if (values[middle] > value) high = middle;
+		else low = middle + 1;
+	}
+	return low;
+}
+
+/**
+ * For each slice, the time of those before it; only of those called `name`, unless that is -1.
+ * @type {(row: Row, name: number) => Float64Array}
+ */
+function runningTime(row, name) {
+	const sums = new Float64Array(row.count + 1);
+	for (let i = 0; i < row.count; i++) {
+		const ns = row.members[i] > 1 ? row.details[i] : row.durations[i];
+		sums[i + 1] = sums[i] + (name < 0 || row.names[i] === name ? ns + 1e-3 : 0);
+	}
+	return sums;
+}
+
+/** @type {(rows: Row[]) => [number, number]} */
+function extentOf(rows) {
+	let [from, to] = [Infinity, -Infinity];
+	for (const row of rows) {
+		const last = row.count - 1;
+		from = Math.min(from, row.starts[0]);
+		to = Math.max(to, row.starts[last] + (row.unit ? 0 : row.durations[last]));
+	}
+	return rows.length ? [from, to] : [0, 1e6];
+}
+
+/**
+ * What is known of a slice, as pairs of a heading and a value.
+ * @type {(data: Data, slice: Slice) => [string, string][]}
+ */
+function factsOf(data, { row, index }) {
+	const [duration, detail] = [row.durations[index], row.details[index]];
+	/** @type {[string, string][]} */
+	const facts = [["at", `${(row.starts[index] / 1e9).toFixed(6)} s`]];
+	if (row.unit) return [...facts, ["value", `${countWords(duration)} ${row.unit}`]];
+	facts.push(["took", timeWords(duration)], ["on", row.label]);
+	if (row.members[index] > 1) {
+		facts.push(["merged", `${row.members[index]} slices of ${timeWords(detail)} in all`]);
+	} else if (detail && data.names[row.names[index]].type === "kernel") {
+		const { grid, block, occupancy, limiter } = data.shapes[detail - 1];
+		facts.push(["grid", grid], ["block", block]);
+		if (occupancy) facts.push(["occupancy", `${Math.round(occupancy * 100)}%, by ${limiter}`]);
+	} else if (detail) {
+		facts.push(["size", byteWords(detail)]);
+		if (duration) facts.push(["rate", `${(detail / duration).toPrecision(3)} GB/s`]);
+	}
+	if (row.leads[index]) facts.push(["queued for", timeWords(row.leads[index])]);
+	if (row.ranges[index]) facts.push(["range", data.ranges[row.ranges[index] - 1]]);
+	return facts;
+}

@@ -1,0 +1,178 @@
+#include "launcher/viewer/html.h"
+
+#include "launcher/output/escape.h"
+#include "launcher/output/shorten.h"
+#include "launcher/viewer/pack.h"
+
+#define KERNEL_ROWS 5000
+#define OTHER_ROWS 200
+#define GAP_ROWS 10
+#define NAME_WIDTH 110
+
+/* The assembler puts the viewer's files into the program. */
+#define EMBED(name, files)                                                          \
+	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+#define FILE_(name) ".incbin \"" VIEWER_FOLDER "/" name "\"\n"
+
+EMBED(viewer_style, FILE_("style.css"));
+EMBED(viewer_script, FILE_("words.js") FILE_("data.js") FILE_("paint.js") FILE_("timeline.js")
+			     FILE_("tables.js") FILE_("launches.js") FILE_("main.js"));
+
+static const char head[] = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+			   "<meta name=\"viewport\" content=\"width=device-width\">\n"
+			   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
+			   "'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n";
+
+static const char timeline_section[] =
+	"<section id=\"timeline\"><div class=\"bar\"><h2>Timeline</h2><span id=\"span\"></span>"
+	"<button id=\"zoom-out\" aria-label=\"Zoom out\">&minus;</button><button id=\"zoom-in\" "
+	"aria-label=\"Zoom in\">+</button>"
+	"<button id=\"fit\">GPU work</button><button id=\"whole\">Whole run</button></div>"
+	"<div id=\"lanes\" tabindex=\"0\" "
+	"aria-label=\"Timeline\"><canvas></canvas><div></div></div>"
+	"<p class=\"hint\">Wheel or W and S to zoom, drag or A and D to move, shift and drag to "
+	"pick a span. "
+	"Click to select, F to frame, Esc to let go.</p><p id=\"notice\"></p>"
+	"<div id=\"picked\" hidden></div><div id=\"tip\" hidden></div></section>\n";
+
+static void put_element(struct text *out, const char *tag, const char *words)
+{
+	text_printf(out, "<%s>", tag);
+	escape_markup(out, words);
+	text_printf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
+
+static void put_trouble(struct page *page, const char *kind, const char *words)
+{
+	text_printf(&page->text, "<p class=\"trouble\"><b>%s:</b> ", kind);
+	escape_markup(&page->text, words);
+	text_put(&page->text, "</p>\n");
+}
+
+static void put_heading(struct page *page, const struct model *model)
+{
+	struct text *out = &page->text, line = { 0 };
+
+	report_put_title(&line, model);
+	text_put(out, head);
+	put_element(out, "title", text_string(&line));
+	text_printf(out, "\n<style>%s</style>\n<header><div class=\"bar\">", viewer_style);
+	put_element(out, "h1", text_string(&line));
+	text_put(out, "<button id=\"theme\">Light or dark</button></div>");
+	text_clear(&line);
+	report_put_subtitle(&line, model);
+	put_element(out, "p", text_string(&line));
+	section_list_trouble(model, SIZE_MAX, (struct trouble_sink){ page, put_trouble });
+	text_put(out, "</header>\n<main>\n");
+	text_free(&line);
+}
+
+static void put_findings(struct text *out, const struct model *model)
+{
+	struct findings findings;
+
+	findings_make(&findings, model);
+	text_put(out, findings.count ? "<section id=\"findings\"><h2>Findings</h2><ol>" : "");
+	for (size_t i = 0; i < findings.count; i++) {
+		text_put(out, "<li>");
+		put_element(out, "h3", findings.items[i].title);
+		put_element(out, "p", text_string(&findings.items[i].evidence));
+		put_element(out, "p class=\"next\"", findings.items[i].next_step);
+	}
+	text_put(out, findings.count ? "</ol></section>\n" : "");
+	findings_free(&findings);
+}
+
+/* data-value is what the script sorts, searches and links by. */
+static void put_cell(struct text *out, const struct sheet *sheet, size_t row, size_t column,
+		     char **kernel_names)
+{
+	const struct cell *cell = sheet_cell(sheet, row, column);
+	enum unit unit = sheet->columns[column].unit;
+	struct text shown = { 0 };
+
+	if (unit <= UNIT_NAME) {
+		text_put(out, "<td class=\"name\" title=\"");
+		escape_markup(out, cell->text);
+		text_put(out, "\">");
+	} else if (unit == UNIT_SHARE) {
+		text_printf(out, "<td class=\"share\" data-value=\"%f\" style=\"--share:%f\">",
+			    cell->share, cell->share);
+	} else if (unit_is_text(unit)) {
+		text_put(out, unit == UNIT_WORD ? "<td class=\"word\">" : "<td>");
+	} else {
+		text_printf(out, "<td data-value=\"%lu\">", (unsigned long)cell->number);
+	}
+	sheet_put_cell(&shown, sheet, row, column);
+	escape_markup(out, unit == UNIT_KERNEL && kernel_names ? kernel_names[row]
+							       : text_string(&shown));
+	text_free(&shown);
+}
+
+static void put_sheet(struct page *page, const struct sheet *sheet)
+{
+	char **kernel_names = page->full_names ? NULL : sheet_short_names(sheet, 0, NAME_WIDTH);
+	struct text *out = &page->text;
+	bool shown[SHEET_COLUMNS_MAX] = { 0 };
+
+	text_printf(out,
+		    "<section id=\"%s\"><div class=\"bar\"><h2>%s</h2></div><div "
+		    "class=\"scroll\"><table><thead><tr>",
+		    sheet->key, sheet->title);
+	for (size_t column = 0; column < sheet->column_count; column++) {
+		const struct column *about = &sheet->columns[column];
+
+		shown[column] = sheet_shows(sheet, column);
+		if (shown[column])
+			text_printf(out, "<th data-key=\"%s\"%s>%s", about->key,
+				    about->unit <= UNIT_WORD ? " class=\"word\"" : "",
+				    about->heading);
+	}
+	text_put(out, "<tbody>");
+	for (size_t row = 0; row < sheet_row_count(sheet); row++) {
+		text_put(out, "\n<tr>");
+		for (size_t column = 0; column < sheet->column_count; column++) {
+			if (shown[column])
+				put_cell(out, sheet, row, column, kernel_names);
+		}
+	}
+	text_put(out, "</table></div>");
+	if (sheet->omitted_count)
+		text_printf(out, "<p class=\"hint\">And %s more, which --top=all would show.</p>",
+			    units_count(sheet->omitted_count).text);
+	text_put(out, "</section>\n");
+	shorten_free(kernel_names);
+}
+
+static void put_table(struct page *page, const struct report *report,
+		      const struct report_table *table)
+{
+	size_t rows_max = table == &kernels_table ? KERNEL_ROWS
+			  : table == &gaps_table  ? GAP_ROWS
+						  : OTHER_ROWS;
+	struct sheet sheet;
+
+	if (!report_shows(report, table))
+		return;
+	tables_fill(&sheet, table, report->model, report->top ? report->top : rows_max);
+	if (sheet.cell_count)
+		put_sheet(page, &sheet);
+	sheet_free(&sheet);
+}
+
+void format_html(struct page *page, const struct report *report)
+{
+	struct text *out = &page->text;
+
+	put_heading(page, report->model);
+	put_findings(out, report->model);
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		put_table(page, report, report_tables[i]);
+		text_put(out, report_tables[i] == &time_table ? timeline_section : "");
+	}
+	text_put(out, "</main>\n<script id=\"data\" type=\"text/plain\">");
+	pack_timeline(out, report->model);
+	text_printf(out, "</script>\n<script>\n\"use strict\";\n%s</script>\n</html>\n",
+		    viewer_script);
+}

@@ -1,0 +1,104 @@
+// What ties the tables to the timeline: a kernel's row opens onto its launches, a gap's leads to it.
+
+const PAGE_ROWS = 10;
+const LAUNCH_FACTS = ["at", "took", "on", "grid", "block", "merged", "queued for", "range"];
+
+/** @type {(data: Data, name: number) => Slice[]} */
+function launchesOf(data, name) {
+	const launches = [];
+	for (const row of data.rows) {
+		for (let index = 0; index < row.names.length; index++)
+			if (row.names[index] === name) launches.push({ row, index });
+	}
+	return launches.sort(byStart);
+}
+
+/** @type {(a: Slice, b: Slice) => number} */
+const byStart = (a, b) => a.row.starts[a.index] - b.row.starts[b.index];
+
+/** @type {(a: Slice, b: Slice) => number} */
+const bySlowness = (a, b) => b.row.durations[b.index] - a.row.durations[a.index];
+
+/** @type {(timeline: Timeline, launches: Slice[]) => HTMLTableElement} */
+function makeLaunchTable(timeline, launches) {
+	const facts = launches.map((slice) => new Map(factsOf(timeline.data, slice)));
+	const keys = LAUNCH_FACTS.filter((key) => facts.some((known) => known.has(key)));
+	/** @type {(tag: "th" | "td", key: string, text: string) => HTMLElement} */
+	const cell = (tag, key, text) => make(tag, { className: key === "range" ? "name" : "" }, text);
+	const rows = launches.map((slice, i) => {
+		const row = make("tr", {}, ...keys.map((key) => cell("td", key, facts[i].get(key) ?? "")));
+		onActivation(row, () => timeline.reveal(slice));
+		return row;
+	});
+	return make("table", {}, make("tr", {}, ...keys.map((key) => cell("th", key, key))), ...rows);
+}
+
+/** @type {(timeline: Timeline, name: number) => HTMLElement} */
+function makeLaunchList(timeline, name) {
+	const launches = launchesOf(timeline.data, name);
+	const list = make("div");
+	/** @type {(first: number, order?: typeof byStart) => void} */
+	const show = (first, order) => {
+		if (order) launches.sort(order);
+		const end = Math.min(first + PAGE_ROWS, launches.length);
+		const place = `${countWords(first + 1)} to ${countWords(end)} of ${countWords(launches.length)}`;
+		const bar = make(
+			"div",
+			{ className: "bar" },
+			make("span", {}, `Launches ${place}. Click one to see it on the timeline.`),
+			make("button", { onclick: () => show(0, byStart) }, "Earliest first"),
+			make("button", { onclick: () => show(0, bySlowness) }, "Slowest first"),
+			make("button", { onclick: () => show(first - PAGE_ROWS), disabled: !first }, "Back"),
+			make("button", { onclick: () => show(end), disabled: end === launches.length }, "On"),
+		);
+		list.replaceChildren(bar, makeLaunchTable(timeline, launches.slice(first, end)));
+	};
+	if (launches.length) show(0);
+	else list.append("None of its launches is on the timeline by itself.");
+	return list;
+}
+
+/** @type {(timeline: Timeline, table: HTMLTableElement) => void} */
+function linkKernels(timeline, table) {
+	/** @type {Map<string, number>} */
+	const indexes = new Map();
+	timeline.data.names.forEach(({ text, type }, i) => type === "kernel" && indexes.set(text, i));
+	/** @type {(row: HTMLTableRowElement) => number} */
+	const nameOf = (row) => indexes.get(row.cells[0].title) ?? -1;
+	/** @type {(row: HTMLTableRowElement, opens: boolean) => void} */
+	const turn = (row, opens) => {
+		table.querySelector(".opened")?.remove();
+		table.querySelector("[aria-expanded]")?.removeAttribute("aria-expanded");
+		timeline.light(opens ? nameOf(row) : -1);
+		if (!opens) return;
+		const whole = make("p", { className: "whole-name" }, row.cells[0].title);
+		const cell = make("td", { colSpan: row.cells.length }, whole, makeLaunchList(timeline, nameOf(row)));
+		row.setAttribute("aria-expanded", "true");
+		row.after(make("tr", { className: "opened" }, cell));
+	};
+	for (const row of rowsOf(table)) {
+		const swatch = make("span", { className: "swatch" });
+		swatch.style.background = timeline.colours[nameOf(row)] ?? "";
+		row.cells[0].prepend(swatch);
+		onActivation(row, () => turn(row, !row.hasAttribute("aria-expanded")));
+	}
+	timeline.onShowInTable = (name) => {
+		const row = rowsOf(table).find((row) => nameOf(row) === name);
+		if (!row) return;
+		row.hidden = false;
+		turn(row, true);
+		row.scrollIntoView({ block: "center" });
+		row.focus({ preventScroll: true });
+	};
+}
+
+/** @type {(timeline: Timeline, table: HTMLTableElement) => void} */
+function linkGaps(timeline, table) {
+	for (const row of rowsOf(table)) {
+		const [at, duration] = ["at_ns", "duration_ns"].map((key) => Number(cellOf(table, row, key).dataset.value));
+		onActivation(row, () => {
+			timeline.frame(at, at + duration, 0.25);
+			timeline.attend();
+		});
+	}
+}

@@ -1,0 +1,31 @@
+"""Headless Chromium, for the tests and the benchmark."""
+
+import os
+import shutil
+
+
+def start():
+    """A Selenium driver, or None where Chromium, its driver or Selenium is missing."""
+    try:
+        from selenium import webdriver
+        from selenium.webdriver.chrome.service import Service
+    except ImportError:
+        return None
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not program or not driver:
+        return None
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync window-size=1400,1100"
+    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    return webdriver.Chrome(service=Service(driver), options=options)
+
+
+def settle(driver):
+    """Waits until the timeline is loaded and drawn. Returns the page's age in milliseconds."""
+    return driver.execute_async_script("""const done = arguments[0];
+        const look = () => timeline && !timeline.isDue ? done(performance.now()) : setTimeout(look, 5);
+        look();""")
