@@ -112,6 +112,17 @@ function extentOf(rows) {
 }
 
 /**
+ * Likewise, but without a long, sparse start, such as a framework's warm-up.
+ * @type {(rows: Row[]) => [number, number]}
+ */
+function denseExtentOf(rows) {
+	const [from, to] = extentOf(rows);
+	const fullest = rows.reduce((a, b) => (b.count > a.count ? b : a));
+	const dense = fullest.starts[Math.floor(fullest.count / 8)];
+	return fullest.count > 500 && dense - from > (to - from) / 2 ? [dense, to] : [from, to];
+}
+
+/**
  * What is known of a slice, as pairs of a heading and a value.
  * @type {(data: Data, slice: Slice) => [string, string][]}
  */

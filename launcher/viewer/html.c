@@ -7,7 +7,7 @@
 #define KERNEL_ROWS 5000
 #define OTHER_ROWS 200
 #define GAP_ROWS 10
-#define NAME_WIDTH 110
+#define NAME_WIDTH 76
 
 /* The assembler puts the viewer's files into the program. */
 #define EMBED(name, files)                                                          \

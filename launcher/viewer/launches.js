@@ -48,8 +48,8 @@ function makeLaunchList(timeline, name) {
 			make("span", {}, `Launches ${place}. Click one to see it on the timeline.`),
 			make("button", { onclick: () => show(0, byStart) }, "Earliest first"),
 			make("button", { onclick: () => show(0, bySlowness) }, "Slowest first"),
-			make("button", { onclick: () => show(first - PAGE_ROWS), disabled: !first }, "Back"),
-			make("button", { onclick: () => show(end), disabled: end === launches.length }, "On"),
+			make("button", { onclick: () => show(first - PAGE_ROWS), disabled: !first }, "Previous"),
+			make("button", { onclick: () => show(end), disabled: end === launches.length }, "Next"),
 		);
 		list.replaceChildren(bar, makeLaunchTable(timeline, launches.slice(first, end)));
 	};

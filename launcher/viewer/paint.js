@@ -1,6 +1,6 @@
 // Draws the timeline. A frame costs time by the pixel, not by the slice.
 
-const GUTTER = 168;
+const GUTTER = 204;
 const AXIS = 26;
 const KERNEL_COLOURS = ["#4c86d9", "#3aa68a", "#9775d6", "#35a3c4", "#d66a9c", "#6fa83f", "#6674dd"];
 const RANGE_COLOURS = ["#a9c4ea", "#a7d8c4", "#cdbdea", "#e6cf9f", "#ebb9ca", "#b3d6e2"];
@@ -21,7 +21,7 @@ const TYPE_COLOURS = {
  * @property {number} height
  * @property {Float64Array} sums
  * @property {Float64Array} [litSums]
- * @property {number} most Of a counter.
+ * @property {number} most A counter's peak, which is shown beside its name.
  *
  * @typedef {object} Frame
  * @property {CanvasRenderingContext2D} context
@@ -60,7 +60,7 @@ function makeBands(data) {
 	data.rows.forEach((row, i) => {
 		const isNewGroup = row.group !== data.rows[i - 1]?.group;
 		const isNewLabel = isNewGroup || row.label !== data.rows[i - 1].label;
-		const height = row.unit ? 28 : row.onGpu ? 26 : 19;
+		const height = row.unit ? 21 : row.onGpu ? 34 : 19;
 		if (hasGroups && isNewGroup) {
 			bands.push({ label: row.group, top, height: 24, sums: new Float64Array(), most: 0 });
 			top += 24;
@@ -168,8 +168,10 @@ function paintBand(frame, band, y) {
 	context.fillStyle = frame.theme(row ? "line" : "wash");
 	context.fillRect(0, row ? y - 3 : y + 2, frame.width, row ? 1 : band.height - 2);
 	context.fillStyle = frame.theme(row?.unit ? "faint" : "ink");
-	const label = row?.unit ? `${band.label}, ${row.unit}` : band.label;
-	paintText(frame, label, 8, y + band.height / 2, (row ? GUTTER : frame.width) - 12);
+	const peak = row?.unit ? `${countWords(band.most)} ${row.unit}` : "";
+	const peakWidth = context.measureText(peak).width;
+	context.fillText(peak, GUTTER - 8 - peakWidth, y + band.height / 2);
+	paintText(frame, band.label, 8, y + band.height / 2, (row ? GUTTER : frame.width) - 18 - peakWidth);
 }
 
 /**

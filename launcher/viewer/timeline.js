@@ -14,7 +14,7 @@ class Timeline {
 		this.whole = extentOf(data.rows);
 		this.whole[0] = Math.min(this.whole[0], 0);
 		const work = data.rows.filter((row) => row.onGpu && !row.unit);
-		this.work = work.length ? extentOf(work) : this.whole;
+		this.work = work.length ? denseExtentOf(work) : this.whole;
 		const offsetNs = BigInt(new Date(Number(data.startNs) / 1e6).getTimezoneOffset()) * 60000000000n;
 		this.midnightNs = -Number((BigInt(data.startNs) - offsetNs) % 86400000000000n);
 		this.from = 0;

@@ -14,7 +14,12 @@ from pathlib import Path
 from bench import cpu_parts, gpu_parts, nsys, present
 from bench.tools import BUILD, TRACE
 
-CPU_PARTS = {"writer": cpu_parts.writer_and_reader, "hooks": cpu_parts.hooks}
+CPU_PARTS = {
+    "writer": cpu_parts.writer,
+    "reader": cpu_parts.reader,
+    "viewer": cpu_parts.viewer,
+    "hooks": cpu_parts.hooks,
+}
 GPU_PARTS = {
     "loops": gpu_parts.loops,
     "pytorch": gpu_parts.pytorch,

@@ -115,9 +115,15 @@ def single_figures(runs):
             kernels = median(ours, "kernels")
             speed = kernels / median(ours, "cpu_s") / 1e6
             size = median(ours, "log_bytes") / kernels
-            reading = median(ours, "report_s") / median(ours, "inflate_s")
             rows.append([workload, f"{speed:.2f} million kernels/s, {size:.1f} B/kernel"])
-            rows.append(["report on that log, over zlib's inflate alone", f"{reading:.1f}"])
+        elif workload.startswith("report"):
+            times = median(ours, "report_s") / median(ours, "inflate_s")
+            cost = f"{times:.1f} times zlib's inflate alone, {median(ours, 'rss_mib'):.0f} MiB"
+            rows.append([workload, f"{with_spread(ours, 'report_s', 2)} s, {cost}"])
+        elif workload.startswith("page"):
+            opening = f"opens in {with_spread(ours, 'open_ms', 0)} ms"
+            frames = f"95% of frames within {with_spread(ours, 'frame_ms', 0)} ms"
+            rows.append([workload, f"{ours[0]['page_bytes'] / 1e6:.1f} MB, {opening}, {frames}"])
         elif "floor without ranges" in tools:
             slowdown = ratio(tools, "loop_s", "floor without ranges")
             rows.append([f"{workload}, over a floor that ignores ranges", slowdown])

@@ -27,5 +27,6 @@ def start():
 def settle(driver):
     """Waits until the timeline is loaded and drawn. Returns the page's age in milliseconds."""
     return driver.execute_async_script("""const done = arguments[0];
-        const look = () => timeline && !timeline.isDue ? done(performance.now()) : setTimeout(look, 5);
+        const isDrawn = () => timeline && !timeline.isDue;
+        const look = () => isDrawn() ? done(performance.now()) : setTimeout(look, 5);
         look();""")

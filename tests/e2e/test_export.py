@@ -21,7 +21,7 @@ BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 
 
 def decode(path):
-    """Each message as a dictionary of lists. A field that the schema lacks is a number, and fails."""
+    """Each message as a dictionary of lists. A field that the schema lacks fails."""
     command = ["protoc", "--decode=Trace", "perfetto.proto"]
     with path.open("rb") as trace:
         text = subprocess.check_output(command, stdin=trace, cwd=Path(__file__).parent, text=True)

@@ -44,7 +44,8 @@ class Page:
         return self.value(
             f"""((box, band) => ({{x: box.x + GUTTER + ({ns} - timeline.from) / timeline.span
                 * timeline.plotWidth, y: box.y + band.top + 4}}))(
-            timeline.canvas.getBoundingClientRect(), timeline.bands.find(b => b.label == '{label}'))"""
+            timeline.canvas.getBoundingClientRect(),
+            timeline.bands.find(b => b.label == '{label}'))"""
         )
 
     def is_painted(self, label, ns):
