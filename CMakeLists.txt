@@ -16,6 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
+# Only its headers: the library is loaded when an upload begins.
+find_package(CURL 7.66 REQUIRED)
 
 # Only headers are needed: no CUDA library is ever linked.
 find_program(GPUTRACE_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH

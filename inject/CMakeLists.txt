@@ -4,7 +4,7 @@ add_library(inject_core STATIC ${core_sources})
 target_link_libraries(inject_core PUBLIC common cuda_headers Threads::Threads)
 
 file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
-add_library(gputrace_inject MODULE entry.c ending.c ${cupti_sources})
+add_library(gputrace_inject MODULE entry.c ending.c monitor.c ${cupti_sources})
 target_link_libraries(gputrace_inject PRIVATE inject_core)
 
 # The shim is loaded into every process of a run, so it is never sanitised and links only libc.

@@ -62,7 +62,7 @@ static void start(void)
 		return;
 	}
 	if (settings.events & EVENT_SYSTEM)
-		sampler_start();
+		sampler_start(SAMPLER_USUAL_INTERVAL_NS);
 	ending_arm(&settings);
 }
 

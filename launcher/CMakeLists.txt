@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(launcher STATIC ${sources})
 target_link_libraries(launcher PUBLIC common m)
+target_include_directories(launcher SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
 file(GLOB viewer_files CONFIGURE_DEPENDS viewer/*.js viewer/*.css)
 set_source_files_properties(viewer/html.c PROPERTIES OBJECT_DEPENDS "${viewer_files}"

@@ -1,11 +1,12 @@
 // 2 copies in, 50 launches of 4,096 blocks inside the range "adds", 1 copy out; 4 MiB each.
+// An argument gives another number of floats, as for trying `trace check --baseline`.
 #include <vector>
 
 #include <nvtx3/nvToolsExt.h>
 
 #include "check.cuh"
 
-constexpr int COUNT = 1 << 20;
+constexpr int USUAL_COUNT = 1 << 20;
 constexpr int BLOCK = 256;
 constexpr int LAUNCHES = 50;
 
@@ -17,10 +18,16 @@ __global__ void vector_add(const float *a, const float *b, float *sum, int count
 		sum[i] = a[i] + b[i];
 }
 
-int main()
+int main(int argument_count, char **arguments)
 {
-	std::vector<float> a(COUNT, 1), b(COUNT, 2), sum(COUNT);
-	size_t bytes = COUNT * sizeof(float);
+	int count = argument_count > 1 ? atoi(arguments[1]) : USUAL_COUNT;
+
+	if (count <= 0) {
+		fprintf(stderr, "usage: %s [FLOATS]\n", arguments[0]);
+		return 2;
+	}
+	std::vector<float> a(count, 1), b(count, 2), sum(count);
+	size_t bytes = count * sizeof(float);
 	float *gpu_a, *gpu_b, *gpu_sum;
 
 	CHECK(cudaMalloc(&gpu_a, bytes));
@@ -32,7 +39,7 @@ int main()
 
 	nvtxRangePushA("adds");
 	for (int i = 0; i < LAUNCHES; i++)
-		vector_add<<<COUNT / BLOCK, BLOCK>>>(gpu_a, gpu_b, gpu_sum, COUNT);
+		vector_add<<<(count - 1) / BLOCK + 1, BLOCK>>>(gpu_a, gpu_b, gpu_sum, count);
 	CHECK(cudaGetLastError());
 	CHECK(cudaDeviceSynchronize());
 	nvtxRangePop();

@@ -59,12 +59,20 @@ int file_write_all(int fd, const void *bytes, size_t count)
 
 int file_read(const char *path, struct text *contents)
 {
+	return file_read_up_to(path, contents, FILE_READ_MAX_BYTES);
+}
+
+int file_read_up_to(const char *path, struct text *contents, size_t size_max)
+{
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	int error = 0;
 
 	text_clear(contents);
 	if (fd < 0)
 		return -errno;
+	/* Opening a pipe must not wait for a writer, but reading must wait for one that is there.
+	 */
+	fcntl(fd, F_SETFL, 0);
 	for (ssize_t count = 1; count && !error;) {
 		char piece[8192];
 
@@ -73,7 +81,7 @@ int file_read(const char *path, struct text *contents)
 			text_add(contents, piece, (size_t)count);
 		else if (count < 0 && errno != EINTR)
 			error = -errno;
-		if (contents->length > FILE_READ_MAX_BYTES)
+		if (contents->length > size_max)
 			error = -EFBIG;
 	}
 	close(fd);

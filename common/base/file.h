@@ -15,6 +15,7 @@ bool path_is_folder(const char *path);
 int file_write_all(int fd, const void *bytes, size_t count);
 /* Replaces @contents. Refuses a file of more than 16 MiB with -EFBIG. */
 int file_read(const char *path, struct text *contents);
+int file_read_up_to(const char *path, struct text *contents, size_t size_max);
 /* Readers see the old contents or the new, never a part. */
 int file_replace(const char *path, const struct text *contents);
 int folder_make_all(const char *path);

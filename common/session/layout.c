@@ -111,11 +111,11 @@ bool layout_is_finished(const char *session_path)
 	return !path_is_folder(path);
 }
 
-int layout_default_root(char path[PATH_MAX])
+int layout_default_root(char path[PATH_MAX], const char *root_name)
 {
 	const char *home = getenv("HOME");
 
-	return path_format(path, "%s/.gpufl/traces", home && *home ? home : "/tmp");
+	return path_format(path, "%s/.gpufl/%s", home && *home ? home : "/tmp", root_name);
 }
 
 /* Ranks start in different seconds, so the first one to leave a link names the folder. */
@@ -132,13 +132,14 @@ static void agree_on_name(char name[NAME_MAX], const char *root, const char *tag
 		name[length] = '\0';
 }
 
-int layout_make_default_output(char path[PATH_MAX], const char *run_id, bool shared)
+int layout_make_default_output(char path[PATH_MAX], const char *root_name, const char *run_id,
+			       bool shared)
 {
 	char root[PATH_MAX], name[NAME_MAX], tag[UUID_SIZE];
 	time_t now = time(NULL);
 	struct tm local;
 	size_t length;
-	int error = layout_default_root(root);
+	int error = layout_default_root(root, root_name);
 
 	string_copy(path, PATH_MAX, root);
 	if (!error)

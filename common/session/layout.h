@@ -8,6 +8,11 @@
 #define LAYOUT_LOCK ".gpufl-session.lock"
 #define LAYOUT_UNFINISHED ".tmp"
 #define LAYOUT_TOTALS ".gputrace-totals.json"
+/* GPUFlight's uploader passes over a session that has one of these. */
+#define LAYOUT_UPLOADED ".uploaded"
+#define LAYOUT_FAILED ".failed"
+#define LAYOUT_TRACES_ROOT "traces"
+#define LAYOUT_MONITOR_ROOT "monitor"
 #define LAYOUT_SIDECAR_PREFIX ".gpufl-window."
 #define LAYOUT_LOSS_PREFIX ".gpufl-transport-loss."
 
@@ -35,9 +40,10 @@ int layout_mark_loss(const char *session_path, const char *reason);
 int layout_mark_finished(const char *session_path);
 bool layout_is_finished(const char *session_path);
 
-/* $HOME/.gpufl/traces, where runs go when no output folder is named. */
-int layout_default_root(char path[PATH_MAX]);
+/* $HOME/.gpufl/@root_name, where runs go when no output folder is named. */
+int layout_default_root(char path[PATH_MAX], const char *root_name);
 /* Makes the dated folder for @run_id under that root. All ranks of a run get the same one. */
-int layout_make_default_output(char path[PATH_MAX], const char *run_id, bool shared);
+int layout_make_default_output(char path[PATH_MAX], const char *root_name, const char *run_id,
+			       bool shared);
 
 #endif

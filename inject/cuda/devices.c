@@ -30,6 +30,12 @@ void devices_attach(void)
 		thread_start("gputrace-device", await_devices);
 }
 
+void devices_adopt(const struct device_list *given)
+{
+	list = *given;
+	known = true;
+}
+
 const struct driver *devices_driver(void)
 {
 	return &driver;

@@ -19,6 +19,7 @@ enum {
 	ECC_CORRECTED,
 	ECC_UNCORRECTED
 };
+#define UUID_TEXT_SIZE 96
 #define SENSOR_ON_DIE 0
 #define ECC_SINCE_BOOT 0
 
@@ -36,12 +37,17 @@ struct nvml_utilisation {
 	unsigned gpu, memory;
 };
 
+typedef int (*read_text)(void *gpu, char *text, unsigned size);
 typedef int (*read_number)(void *gpu, unsigned *value);
 typedef int (*read_number_of)(void *gpu, int which, unsigned *value);
 typedef int (*read_long_number)(void *gpu, unsigned long long *value);
 
 static struct {
 	int (*init)(void);
+	int (*count)(unsigned *count);
+	int (*at)(unsigned index, void **gpu);
+	int (*capability)(void *gpu, int *major, int *minor);
+	read_text name, uuid;
 	int (*find)(const char *uuid, void **gpu);
 	int (*pci)(void *gpu, struct nvml_pci *pci);
 	int (*memory)(void *gpu, struct nvml_memory *memory);
@@ -57,6 +63,11 @@ static const struct {
 	void *slot;
 } functions[] = {
 	{ "nvmlInit_v2", &nvml.init },
+	{ "nvmlDeviceGetCount_v2", &nvml.count },
+	{ "nvmlDeviceGetHandleByIndex_v2", &nvml.at },
+	{ "nvmlDeviceGetCudaComputeCapability", &nvml.capability },
+	{ "nvmlDeviceGetName", &nvml.name },
+	{ "nvmlDeviceGetUUID", &nvml.uuid },
 	{ "nvmlDeviceGetHandleByUUID", &nvml.find },
 	{ "nvmlDeviceGetPciInfo_v3", &nvml.pci },
 	{ "nvmlDeviceGetMemoryInfo", &nvml.memory },
@@ -84,6 +95,28 @@ bool nvml_load(void)
 		memcpy(functions[i].slot, &function, sizeof(function));
 	}
 	return nvml.init && nvml.find && nvml.init() == 0;
+}
+
+bool nvml_list_devices(struct device_list *list)
+{
+	unsigned count = 0;
+
+	if (!nvml.count || !nvml.at || !nvml.name || !nvml.uuid || nvml.count(&count) != 0)
+		return false;
+	for (unsigned index = 0; index < count && list->count < DEVICE_COUNT_MAX; index++) {
+		struct device_info *device = &list->devices[list->count];
+		char uuid[UUID_TEXT_SIZE];
+		void *gpu;
+
+		if (nvml.at(index, &gpu) != 0 || nvml.uuid(gpu, uuid, sizeof(uuid)) != 0)
+			continue;
+		string_copy(device->uuid, sizeof(device->uuid), uuid);
+		nvml.name(gpu, device->name, sizeof(device->name));
+		if (nvml.capability)
+			nvml.capability(gpu, &device->compute_major, &device->compute_minor);
+		list->count++;
+	}
+	return list->count;
 }
 
 static void take_number(read_number read, void *gpu, int64_t *figure)

@@ -7,13 +7,13 @@
 #include "inject/telemetry/nvml.h"
 #include "inject/writer/writer.h"
 
-#define SAMPLE_EVERY_NS (100 * NS_PER_MS)
 #define SLOW_EVERY_SAMPLES 10
 #define DEVICES_POLL_NS (10 * NS_PER_MS)
 #define STOP_WAIT_NS (200 * NS_PER_MS)
 
 static struct {
 	bool started;
+	int64_t interval_ns;
 	struct bell stop;
 	struct bell stopped;
 	void *gpus[DEVICE_COUNT_MAX];
@@ -45,7 +45,7 @@ static void find_gpus(void)
 	}
 }
 
-/* Each GPU's slow readings come round once a second, spread over the samples. */
+/* Each GPU's slow readings come round once in ten samples, spread over them. */
 static void read_slow(unsigned turn, bool all)
 {
 	for (int i = 0;
@@ -77,15 +77,16 @@ static void sampler_main(void)
 	find_gpus();
 	read_slow(turn, true);
 	do {
-		next_ns = clock_mono_ns() + SAMPLE_EVERY_NS;
+		next_ns = clock_mono_ns() + sampler.interval_ns;
 		take_sample();
-		read_slow(NVML_SLOW_READINGS + turn++, false);
+		read_slow(NVML_SLOW_READINGS + turn++, sampler.interval_ns >= NS_PER_S);
 	} while (sleep_unless_stopped(next_ns));
 	bell_ring(&sampler.stopped);
 }
 
-void sampler_start(void)
+void sampler_start(int64_t interval_ns)
 {
+	sampler.interval_ns = interval_ns;
 	sampler.started = thread_start("gputrace-sample", sampler_main);
 }
 

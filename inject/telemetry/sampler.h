@@ -2,7 +2,11 @@
 #ifndef INJECT_TELEMETRY_SAMPLER_H
 #define INJECT_TELEMETRY_SAMPLER_H
 
-void sampler_start(void);
+#include "common/base/clock.h"
+
+#define SAMPLER_USUAL_INTERVAL_NS (100 * NS_PER_MS)
+
+void sampler_start(int64_t interval_ns);
 /* Safe in a signal handler. */
 void sampler_stop(void);
 /* Gives the thread a moment to leave NVML, whose destructors run at exit. */

@@ -134,7 +134,8 @@ static int make_folder(void)
 	if (log_settings->output[0])
 		string_copy(path, sizeof(path), log_settings->output);
 	else
-		error = layout_make_default_output(path, log_settings->run_id, true);
+		error = layout_make_default_output(path, LAYOUT_TRACES_ROOT, log_settings->run_id,
+						   true);
 	string_copy(session.path, sizeof(session.path), path);
 	if (!error)
 		error = path_format(session.path, "%s/%s", path, log_totals.origin.session_id);

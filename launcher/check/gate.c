@@ -10,6 +10,7 @@
 #include "launcher/base/destination.h"
 #include "launcher/base/memory.h"
 #include "launcher/base/quantity.h"
+#include "launcher/base/users_file.h"
 #include "launcher/check/compare.h"
 #include "launcher/check/verdicts.h"
 #include "launcher/output/shorten.h"
@@ -75,7 +76,7 @@ static bool load_rules(struct gate *gate, const struct invocation *invocation)
 	while (loaded && (value = invocation_next_value(invocation, "expect", &rule_cursor)))
 		loaded = add_rule(gate, value, "--expect");
 	while (loaded && (value = invocation_next_value(invocation, "rules", &file_cursor)))
-		loaded = read_users_file(&contents, value, "rules file") &&
+		loaded = users_file_read(&contents, value, "rules file") &&
 			 add_lines(gate, (char *)text_string(&contents), value);
 	text_free(&contents);
 	return loaded;

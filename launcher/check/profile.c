@@ -1,35 +1,13 @@
 #include "launcher/check/profile.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
-#include "common/base/file.h"
 #include "common/base/message.h"
 #include "launcher/base/memory.h"
+#include "launcher/base/users_file.h"
 #include "launcher/output/formats.h"
 
 #define REMAKE "make one with 'trace report --format=json'"
-
-bool read_users_file(struct text *contents, const char *path, const char *what)
-{
-	int error = file_read(path, contents);
-	size_t mark_size = strlen(UTF8_BYTE_ORDER_MARK);
-
-	if (error) {
-		message_error("cannot read the %s %s: %s", what, path,
-			      error == -EFBIG ? "it is over the limit of 16 MiB"
-					      : strerror(-error));
-		return false;
-	}
-	if (strlen(text_string(contents)) != contents->length) {
-		message_error("the %s %s is UTF-16, or no text at all; save it as UTF-8", what,
-			      path);
-		return false;
-	}
-	if (string_starts(text_string(contents), UTF8_BYTE_ORDER_MARK))
-		memset(contents->data, ' ', mark_size);
-	return true;
-}
 
 static bool parse(struct profile *profile)
 {
@@ -64,7 +42,7 @@ static bool load_file(struct profile *profile, const struct invocation *invocati
 {
 	struct filter filter;
 
-	if (!filter_load(&filter, invocation) || !read_users_file(&profile->json, path, "report"))
+	if (!filter_load(&filter, invocation) || !users_file_read(&profile->json, path, "report"))
 		return false;
 	if (!parse(profile))
 		message_error("%s is not a whole JSON report; " REMAKE, path);

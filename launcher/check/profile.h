@@ -25,10 +25,4 @@ bool profile_is_empty(const struct profile *profile);
 /* Appends why it is incomplete, and returns whether it is. */
 bool profile_put_problems(struct text *out, const struct profile *profile);
 
-/*
- * Reads a text file as people save it, without its byte order mark. False, with a message that
- * calls it @what, if it cannot be read or is UTF-16.
- */
-bool read_users_file(struct text *contents, const char *path, const char *what);
-
 #endif

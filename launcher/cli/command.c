@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "common/base/message.h"
 #include "common/setup/settings.h"
@@ -161,56 +160,6 @@ static enum parsed parse(struct invocation *invocation, char **at)
 	*operand = NULL;
 	invocation->operand_count = (int)(operand - invocation->operands);
 	return check_operands(invocation) ? PARSED_RUN : PARSED_WRONG;
-}
-
-const char *invocation_next_value(const struct invocation *invocation, const char *name,
-				  size_t *cursor)
-{
-	while (*cursor < invocation->given_count) {
-		const struct given_option *given = &invocation->given[(*cursor)++];
-
-		if (strcmp(given->option->name, name) == 0)
-			return given->value;
-	}
-	return NULL;
-}
-
-static bool suits_file(const struct choice *choice, const char *file)
-{
-	const char *ending = strrchr(file, '.');
-	const char *found = ending && choice->endings ? strcasestr(choice->endings, ending) : NULL;
-
-	return found && found[strlen(ending)] <= ' ';
-}
-
-const void *invocation_choice(const struct invocation *invocation, const char *name,
-			      const char *file, const void *rows, size_t row_count, size_t row_size)
-{
-	const char *value = invocation_value(invocation, name);
-	const void *chosen = value ? NULL : rows;
-	struct text names = { 0 };
-
-	for (size_t i = 0; i < row_count; i++) {
-		const struct choice *row = (const void *)((const char *)rows + i * row_size);
-
-		if (value ? strcasecmp(value, row->name) == 0 : file && suits_file(row, file))
-			chosen = row;
-		text_printf(&names, "%s%s", !i ? "" : i + 1 < row_count ? ", " : " or ", row->name);
-	}
-	if (!chosen)
-		command_reject_value(invocation, name, text_string(&names));
-	text_free(&names);
-	return chosen;
-}
-
-const char *invocation_value(const struct invocation *invocation, const char *name)
-{
-	const char *last = NULL;
-	size_t cursor = 0;
-
-	for (const char *value; (value = invocation_next_value(invocation, name, &cursor));)
-		last = value;
-	return last;
 }
 
 static int print_help(const struct command *command)

@@ -24,6 +24,10 @@ struct option {
 };
 
 #define OPTIONS_MAX 64
+#define QUIET_OPTION                                          \
+	{                                                     \
+		"quiet", 'q', NULL, NULL, "print errors only" \
+	}
 
 struct given_option {
 	const struct option *option;
@@ -51,13 +55,22 @@ struct command {
 };
 
 extern const struct command record_command, report_command, export_command, diff_command,
-	check_command, info_command;
+	check_command, upload_command, monitor_command, info_command;
 
 /* The last value of the option called @name, for rows that several commands share; or NULL. */
 const char *invocation_value(const struct invocation *invocation, const char *name);
 /* Each of its values in turn. Start with *@cursor at 0. */
 const char *invocation_next_value(const struct invocation *invocation, const char *name,
 				  size_t *cursor);
+
+/*
+ * Sets *@ns from the option, if it was given: a time with a unit, or a number of @bare_unit_ns.
+ * False after a usage error.
+ */
+bool invocation_time(const struct invocation *invocation, const char *name, int64_t bare_unit_ns,
+		     int64_t *ns);
+/* Obeys --quiet and --verbose. */
+void invocation_set_message_level(const struct invocation *invocation);
 
 struct choice {
 	const char *name;

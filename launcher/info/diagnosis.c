@@ -8,8 +8,10 @@
 #include "common/setup/settings.h"
 #include "inject/preload/link.h"
 #include "launcher/base/install.h"
+#include "launcher/export/database.h"
 #include "launcher/info/info.h"
 #include "launcher/output/units.h"
+#include "launcher/upload/http.h"
 
 #define LABEL "%-11s"
 #define CAPABILITY_SYS_ADMIN 21
@@ -140,6 +142,11 @@ static void put_parts(struct text *out)
 	text_printf(out, LABEL "%s\n", "Demangler",
 		    demangle_available() ? "found"
 					 : "missing: C++ names stay mangled; install libstdc++");
+	text_printf(out, LABEL "%s\n", "libcurl",
+		    http_library_loads() ? "found" : "missing: no uploads; install libcurl4");
+	text_printf(out, LABEL "%s\n", "SQLite",
+		    database_library_loads() ? "found"
+					     : "missing: no export to it; install libsqlite3-0");
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
 		bool found = install_find_library(path, libraries[i]);
 

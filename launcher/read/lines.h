@@ -7,6 +7,7 @@
 #include "common/format/json_read.h"
 
 #define LINE_MAX_BYTES (64 * MIB)
+#define TYPE_WITHIN_BYTES 48 /* of the start of a line, as tracers write it */
 
 struct lines {
 	gzFile file;

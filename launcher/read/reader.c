@@ -10,7 +10,6 @@
 #include "launcher/store/recovery.h"
 #include "launcher/store/windows.h"
 
-#define TYPE_WITHIN_BYTES 48
 #define PROGRESS_LINES 64
 
 struct reading {

@@ -1,6 +1,4 @@
 /* `trace -- COMMAND`. */
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -8,29 +6,19 @@
 #include "common/base/message.h"
 #include "common/session/layout.h"
 #include "common/setup/job.h"
-#include "common/setup/settings.h"
 #include "launcher/check/gate.h"
 #include "launcher/record/environment.h"
+#include "launcher/record/recording.h"
 #include "launcher/record/summary.h"
 #include "launcher/record/supervise.h"
-#include "launcher/store/last_run.h"
 #include "launcher/store/sessions.h"
 
-enum {
-	OPTION_NAME,
-	OPTION_OUTPUT,
-	OPTION_QUIET,
-	OPTION_VERBOSE
-};
-
 static const struct option options[] = {
-	[OPTION_NAME] = { "name", 'n', "NAME", ENV_APP,
-			  "what to call the run (default: the program's file name)" },
-	[OPTION_OUTPUT] = { "output", 'o', "DIR", ENV_OUTPUT,
-			    "where sessions go (default: a new folder in ~/.gpufl/traces)" },
-	[OPTION_QUIET] = { "quiet", 'q', NULL, NULL, "print errors only, and no summary" },
-	[OPTION_VERBOSE] = { "verbose", 'v', NULL, ENV_DEBUG,
-			     "say which libraries and folders are used" },
+	{ "name", 'n', "NAME", ENV_APP, "what to call the run (default: the program's file name)" },
+	{ "output", 'o', "DIR", ENV_OUTPUT,
+	  "where sessions go (default: a new folder in ~/.gpufl/traces)" },
+	{ "quiet", 'q', NULL, NULL, "print errors only, and no summary" },
+	{ "verbose", 'v', NULL, ENV_DEBUG, "say which libraries and folders are used" },
 	{ "events", 0, "LIST", ENV_EVENTS,
 	  "what to record: kernel, copy, memset, sync, memory, nvtx, system, api (default: all but "
 	  "api); +api,-sync adds and removes" },
@@ -47,87 +35,15 @@ static const struct option options[] = {
 	{ "run-id", 0, "ID", ENV_RUN_ID,
 	  "report this command together with others that have the same ID" },
 	GATE_OPTIONS,
+	COMPANION_OPTIONS,
 	{ 0 },
 };
 
-struct recording {
-	struct settings settings;
+struct trace_job {
+	struct recording recording;
 	struct gate gate;
-	struct last_run run;
 	struct last_runs earlier;
-	const char *shown_output;
-	bool run_is_shared;
-	bool owns_output;
 };
-
-/* The program gets its settings from the environment, so the flags go there too. */
-static bool load_settings(struct recording *recording, const struct invocation *invocation)
-{
-	struct settings *settings = &recording->settings;
-
-	/* Inside another `trace`, these are that one's. */
-	if (getenv(ENV_LAUNCH_ID))
-		unsetenv(ENV_RUN_ID);
-	unsetenv(ENV_OUTPUT);
-	unsetenv(ENV_APP);
-	for (size_t i = 0; options[i].name; i++) {
-		if (options[i].variable && invocation->values[i])
-			setenv(options[i].variable, invocation->values[i], 1);
-	}
-	if (!settings_load(settings))
-		return false;
-	if (!settings->app[0])
-		string_copy(settings->app, sizeof(settings->app),
-			    path_base(invocation->operands[0]));
-	recording->run_is_shared = settings->run_id[0] || job_run_id(settings->run_id);
-	uuid_random(settings->launch_id);
-	setenv(ENV_APP, settings->app, 1);
-	setenv(ENV_RUN_ID, settings->run_id, 1);
-	setenv(ENV_LAUNCH_ID, settings->launch_id, 1);
-	return true;
-}
-
-static bool prepare_output(struct recording *recording)
-{
-	const struct settings *settings = &recording->settings;
-	char *output = recording->run.output;
-	int error;
-
-	recording->shown_output = settings->output[0] ? settings->output : output;
-	recording->owns_output = !settings->output[0] && !recording->run_is_shared;
-	if (settings->output[0])
-		error = path_absolute(output, settings->output);
-	else
-		error = layout_make_default_output(output, settings->run_id,
-						   recording->run_is_shared);
-	if (!error)
-		error = folder_make_all(output);
-	if (!error && access(output, W_OK | X_OK) != 0)
-		error = -errno;
-	if (error) {
-		message_error("cannot write in %s: %s; choose another folder with -o",
-			      recording->shown_output, strerror(-error));
-		return false;
-	}
-	setenv(ENV_OUTPUT, output, 1);
-	message_debug("run %s goes to %s", settings->run_id, output);
-	return true;
-}
-
-/* Before the program starts, so that `trace report` finds the run even if we are killed. */
-static void become_last_run(struct recording *recording)
-{
-	string_copy(recording->run.run_id, sizeof(recording->run.run_id),
-		    recording->settings.run_id);
-	last_runs_load(&recording->earlier);
-	last_runs_save(&recording->run, &recording->earlier);
-}
-
-static void remove_empty_output(const struct recording *recording)
-{
-	if (recording->owns_output)
-		rmdir(recording->run.output);
-}
 
 static void explain_no_session(const struct recording *recording, const struct child_end *child)
 {
@@ -169,13 +85,25 @@ static int check(const struct gate *gate, struct run *run)
 	return status == STATUS_CHECK_FAILED ? STATUS_EXPECTATION_FAILED : status;
 }
 
-/* Returns the status that stands if the program's own is 0. */
-static int conclude(const struct recording *recording, const struct child_end *child,
-		    int64_t wall_ns)
+/* Its launcher may have been killed with it. */
+static void finish_earlier_run(const struct trace_job *job)
 {
 	struct session_list list;
+
+	if (!job->earlier.count ||
+	    strcmp(job->earlier.runs[0].output, job->recording.run.output) == 0)
+		return;
+	finish_sessions(&list, job->earlier.runs[0].output, NULL);
+	sessions_free(&list);
+}
+
+/* Returns the status that stands if the program's own is 0. */
+static int conclude(struct trace_job *job, const struct child_end *child, int64_t wall_ns)
+{
+	struct recording *recording = &job->recording;
+	struct session_list list;
+	int check_status, upload_status;
 	struct run run;
-	int status;
 
 	finish_sessions(&list, recording->run.output, child);
 	sessions_keep_run(&list, recording->run.run_id);
@@ -187,36 +115,34 @@ static int conclude(const struct recording *recording, const struct child_end *c
 						 child->wait_status, wall_ns });
 	} else {
 		explain_no_session(recording, child);
-		remove_empty_output(recording);
+		recording_abandon(recording);
 	}
-	status = check(&recording->gate, run.list.count ? &run : NULL);
+	check_status = check(&job->gate, run.list.count ? &run : NULL);
+	upload_status = companion_finish(&recording->upload, true);
 	run_close(&run);
-	/* Its launcher may have been killed with it. */
-	if (recording->earlier.count &&
-	    strcmp(recording->earlier.runs[0].output, recording->run.output) != 0) {
-		finish_sessions(&list, recording->earlier.runs[0].output, NULL);
-		sessions_free(&list);
-	}
-	return status;
+	finish_earlier_run(job);
+	return upload_status ? upload_status : check_status;
 }
 
-static int record(struct recording *recording, char **program)
+static int record(struct trace_job *job, char **program)
 {
 	int64_t start_ns = clock_mono_ns();
 	struct child_end child;
 	int status;
 
-	become_last_run(recording);
+	/* Before the program starts, so that `trace report` finds the run even if we are killed. */
+	last_runs_load(&job->earlier);
+	last_runs_save(&job->recording.run, &job->earlier);
 	if (!supervise(program, &child)) {
-		remove_empty_output(recording);
+		recording_abandon(&job->recording);
 		return STATUS_CANNOT_EXECUTE;
 	}
-	status = conclude(recording, &child, clock_mono_ns() - start_ns);
+	status = conclude(job, &child, clock_mono_ns() - start_ns);
 	supervise_pass_on_interrupt(&child);
 	return supervise_status(&child) ? supervise_status(&child) : status;
 }
 
-static int step_aside(const struct recording *recording, const char *other_profiler, char **program)
+static int step_aside(const struct trace_job *job, const char *other_profiler, char **program)
 {
 	if (other_profiler)
 		message_error("%s needs the GPU's profiling interface for itself, so gputrace "
@@ -224,7 +150,7 @@ static int step_aside(const struct recording *recording, const char *other_profi
 			      other_profiler);
 	else
 		message_note("GPUFL_DISABLED is set, so nothing is recorded");
-	if (recording->gate.is_asked_for) {
+	if (job->gate.is_asked_for) {
 		message_error(
 			"with nothing recorded, nothing can be checked; leave out the checks");
 		return STATUS_USAGE;
@@ -233,29 +159,36 @@ static int step_aside(const struct recording *recording, const char *other_profi
 	return STATUS_CANNOT_EXECUTE;
 }
 
-static int start(struct recording *recording, char **program)
+static int start(struct trace_job *job, const struct invocation *invocation)
 {
-	const char *other_profiler = job_other_profiler(program[0]);
+	const char *other_profiler = job_other_profiler(invocation->operands[0]);
+	struct recording *recording = &job->recording;
 
+	if (job->gate.is_asked_for && recording->upload.backend.deletes)
+		return command_usage_error(invocation->command,
+					   "checks need the logs that --delete-uploaded removes; "
+					   "run 'trace upload' after them");
 	if (other_profiler || recording->settings.disabled)
-		return step_aside(recording, other_profiler, program);
-	if (!environment_inject())
-		return STATUS_CANNOT_START;
-	return prepare_output(recording) ? record(recording, program) : STATUS_USAGE;
+		return step_aside(job, other_profiler, invocation->operands);
+	/* In this order, so that the uploader is not injected into. */
+	if (!recording_prepare(recording, LAYOUT_TRACES_ROOT))
+		return STATUS_USAGE;
+	if (environment_inject())
+		return record(job, invocation->operands);
+	recording_abandon(recording);
+	return STATUS_CANNOT_START;
 }
 
 static int run_record(const struct invocation *invocation)
 {
-	struct recording recording = { 0 };
+	static struct trace_job job;
 	int status = STATUS_USAGE;
 
-	if (invocation->values[OPTION_VERBOSE] || invocation->values[OPTION_QUIET])
-		message_set_level(invocation->values[OPTION_VERBOSE] ? MESSAGE_VERBOSE
-								     : MESSAGE_QUIET);
-	environment_hide_secrets();
-	if (load_settings(&recording, invocation) && gate_load(&recording.gate, invocation))
-		status = start(&recording, invocation->operands);
-	gate_free(&recording.gate);
+	if (recording_load(&job.recording, invocation, path_base(invocation->operands[0]),
+			   CHANNEL_ALL) &&
+	    gate_load(&job.gate, invocation))
+		status = start(&job, invocation);
+	gate_free(&job.gate);
 	return status;
 }
 

@@ -76,13 +76,3 @@ bool environment_inject(void)
 	preload(shim);
 	return true;
 }
-
-void environment_hide_secrets(void)
-{
-	char *key = getenv("GPUFL_API_KEY");
-
-	/* Wiped as well, since the program could read our first environment in /proc. */
-	if (key)
-		explicit_bzero(key, strlen(key));
-	unsetenv("GPUFL_API_KEY");
-}

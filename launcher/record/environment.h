@@ -7,7 +7,5 @@
 /* Points the driver, NVTX and the loader at our libraries. False, with a message, if they are
  * missing. */
 bool environment_inject(void);
-/* Removes what the program must not see. */
-void environment_hide_secrets(void);
 
 #endif

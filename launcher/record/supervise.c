@@ -1,13 +1,13 @@
 #include "launcher/record/supervise.h"
 
 #include <errno.h>
-#include <fcntl.h>
+
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/base/file.h"
 #include "common/base/message.h"
+#include "launcher/base/spawn.h"
 #include "launcher/cli/command.h"
 #include "launcher/record/witness.h"
 
@@ -22,7 +22,9 @@ static void report_exec_failure(const char *program, int error)
 {
 	const char *cure = "check its path";
 
-	if (error == EACCES)
+	if (error == EAGAIN || error == EMFILE || error == ENOMEM)
+		cure = "raise the limit on processes, open files or memory";
+	else if (error == EACCES)
 		cure = "it must be a file with execute permission";
 	else if (error == ENOENT && !strchr(program, '/') && access(program, F_OK) == 0)
 		cure = "to run a file of this folder, put ./ before its name";
@@ -37,32 +39,12 @@ void supervise_replace_self(char **arguments)
 	report_exec_failure(arguments[0], errno);
 }
 
-/* Returns the child, or -1. A pipe that closes on exec tells a failed start from a quick exit. */
-static pid_t start_child(char **arguments, const struct inherited *inherited)
+static void restore(const void *context)
 {
-	int error = 0, failure[2];
-	pid_t child;
+	const struct inherited *inherited = context;
 
-	if (pipe2(failure, O_CLOEXEC) != 0 || (child = fork()) < 0) {
-		message_error("cannot start %s: %s; raise the limit on processes or open files",
-			      arguments[0], strerror(errno));
-		return -1;
-	}
-	if (child == 0) {
-		sigaction(SIGCHLD, &inherited->on_child, NULL);
-		sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
-		execvp(arguments[0], arguments);
-		file_write_all(failure[1], &errno, sizeof(errno));
-		_exit(STATUS_CANNOT_EXECUTE);
-	}
-	close(failure[1]);
-	if (read(failure[0], &error, sizeof(error)) > 0) {
-		report_exec_failure(arguments[0], error);
-		waitpid(child, NULL, 0);
-		child = -1;
-	}
-	close(failure[0]);
-	return child;
+	sigaction(SIGCHLD, &inherited->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
 }
 
 /* Lets the default action of a blocked signal happen to us. */
@@ -102,6 +84,7 @@ bool supervise(char **arguments, struct child_end *end)
 	struct witness witness;
 	sigset_t awaited;
 	pid_t child;
+	int error;
 
 	/* All but those with which a terminal stops a background job. */
 	sigfillset(&awaited);
@@ -112,9 +95,11 @@ bool supervise(char **arguments, struct child_end *end)
 	sigprocmask(SIG_BLOCK, &awaited, &inherited.mask);
 	/* With SIGCHLD ignored, the kernel would discard the child's status. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
-	child = start_child(arguments, &inherited);
-	if (child < 0)
+	error = spawn(&child, arguments, restore, &inherited);
+	if (error) {
+		report_exec_failure(arguments[0], -error);
 		return false;
+	}
 	witness_start(&witness, arguments);
 	*end = (struct child_end){ child, await_child(child, &awaited, &witness) };
 	witness_stop(&witness);

@@ -16,8 +16,8 @@ void last_runs_load(struct last_runs *list)
 	struct stat status = { 0 };
 	const char *at, *end;
 
-	if (layout_default_root(root) == 0 && path_format(path, "%s/" FILE_NAME, root) == 0 &&
-	    stat(path, &status) == 0)
+	if (layout_default_root(root, LAYOUT_TRACES_ROOT) == 0 &&
+	    path_format(path, "%s/" FILE_NAME, root) == 0 && stat(path, &status) == 0)
 		file_read(path, &contents);
 	list->saved_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
 	at = text_string(&contents);
@@ -53,7 +53,7 @@ void last_runs_save(const struct last_run *newest, const struct last_runs *earli
 		    path_is_folder(earlier->runs[i].output))
 			put_run(&contents, &earlier->runs[i]);
 	}
-	if (layout_default_root(root) == 0 && folder_make_all(root) == 0 &&
+	if (layout_default_root(root, LAYOUT_TRACES_ROOT) == 0 && folder_make_all(root) == 0 &&
 	    path_format(path, "%s/" FILE_NAME, root) == 0)
 		file_replace(path, &contents);
 	text_free(&contents);

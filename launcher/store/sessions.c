@@ -72,11 +72,11 @@ static bool add_if_session(struct session_list *list, const char *path)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most LEVELS_MAX deep
-static int search(struct session_list *list, const char *path, int level)
+static int search(struct session_list *list, const char *path, int level, const struct table *known)
 {
 	DIR *directory;
 
-	if (add_if_session(list, path))
+	if (table_find(known, path, strlen(path)) || add_if_session(list, path))
 		return 0;
 	if (level == LEVELS_MAX)
 		return access(path, R_OK | X_OK) == 0 ? 0 : -errno;
@@ -88,8 +88,9 @@ static int search(struct session_list *list, const char *path, int level)
 
 		if (entry->d_name[0] != '.' && entry->d_type != DT_REG &&
 		    path_format(inner, "%s/%s", path, entry->d_name) == 0)
-			list->unreadable_count += search(list, inner, level + 1) == -EACCES &&
-						  strlen(entry->d_name) == UUID_SIZE - 1;
+			list->unreadable_count +=
+				search(list, inner, level + 1, known) == -EACCES &&
+				strlen(entry->d_name) == UUID_SIZE - 1;
 	}
 	closedir(directory);
 	return 0;
@@ -108,10 +109,15 @@ static int compare_sessions(const void *left, const void *right)
 
 int sessions_find(struct session_list *list, const char *path)
 {
+	return sessions_find_others(list, path, &(struct table){ 0 });
+}
+
+int sessions_find_others(struct session_list *list, const char *path, const struct table *known)
+{
 	int error;
 
 	*list = (struct session_list){ 0 };
-	error = search(list, path, 0);
+	error = search(list, path, 0, known);
 	if (list->count)
 		qsort(list->sessions, list->count, sizeof(*list->sessions), compare_sessions);
 	return error;

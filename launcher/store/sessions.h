@@ -20,6 +20,8 @@ struct session_list {
 
 /* @path is a session, or holds sessions one or two levels down. Returns 0 or a negative errno. */
 int sessions_find(struct session_list *list, const char *path);
+/* Likewise, but passes over those whose paths are keys of @known. */
+int sessions_find_others(struct session_list *list, const char *path, const struct table *known);
 void sessions_keep(struct session_list *list,
 		   bool (*is_wanted)(const struct session *session, const void *context),
 		   const void *context);

@@ -72,7 +72,12 @@ function linkKernels(timeline, table) {
 		timeline.light(opens ? nameOf(row) : -1);
 		if (!opens) return;
 		const whole = make("p", { className: "whole-name" }, row.cells[0].title);
-		const cell = make("td", { colSpan: row.cells.length }, whole, makeLaunchList(timeline, nameOf(row)));
+		const cell = make(
+			"td",
+			{ colSpan: row.cells.length },
+			whole,
+			makeLaunchList(timeline, nameOf(row)),
+		);
 		row.setAttribute("aria-expanded", "true");
 		row.after(make("tr", { className: "opened" }, cell));
 	};
@@ -95,7 +100,9 @@ function linkKernels(timeline, table) {
 /** @type {(timeline: Timeline, table: HTMLTableElement) => void} */
 function linkGaps(timeline, table) {
 	for (const row of rowsOf(table)) {
-		const [at, duration] = ["at_ns", "duration_ns"].map((key) => Number(cellOf(table, row, key).dataset.value));
+		const [at, duration] = ["at_ns", "duration_ns"].map((key) =>
+			Number(cellOf(table, row, key).dataset.value),
+		);
 		onActivation(row, () => {
 			timeline.frame(at, at + duration, 0.25);
 			timeline.attend();

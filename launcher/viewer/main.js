@@ -34,5 +34,6 @@ async function start() {
 }
 
 start().catch((error) => {
-	byId("notice").textContent = `The timeline cannot be shown: ${error}. It needs a browser of 2023 or later.`;
+	byId("notice").textContent =
+		`The timeline cannot be shown: ${error}. It needs a browser of 2023 or later.`;
 });

@@ -2,7 +2,15 @@
 
 const GUTTER = 204;
 const AXIS = 26;
-const KERNEL_COLOURS = ["#4c86d9", "#3aa68a", "#9775d6", "#35a3c4", "#d66a9c", "#6fa83f", "#6674dd"];
+const KERNEL_COLOURS = [
+	"#4c86d9",
+	"#3aa68a",
+	"#9775d6",
+	"#35a3c4",
+	"#d66a9c",
+	"#6fa83f",
+	"#6674dd",
+];
 const RANGE_COLOURS = ["#a9c4ea", "#a7d8c4", "#cdbdea", "#e6cf9f", "#ebb9ca", "#b3d6e2"];
 /** @type {Record<string, string>} */
 const TYPE_COLOURS = {
@@ -82,7 +90,8 @@ function paintText({ context }, text, x, y, room) {
 	let shown = text.slice(0, Math.floor(room / 4));
 	const width = context.measureText(shown).width;
 	if (width > room) shown = shown.slice(0, Math.max((shown.length * room) / width - 2, 0));
-	if (shown.length > 2 || shown === text) context.fillText(shown === text ? text : `${shown}…`, x, y);
+	if (shown.length > 2 || shown === text)
+		context.fillText(shown === text ? text : `${shown}…`, x, y);
 }
 
 /** @type {(frame: Frame, row: Row, index: number, y: number, height: number) => void} */
@@ -144,7 +153,11 @@ function paintCounter(frame, band, row, y) {
 	let index = Math.max(firstAbove(row.starts, frame.from) - 1, 0);
 	const left = Math.max(xOf(frame, row.starts[index]), GUTTER);
 	for (let x = left; x < frame.width; ) {
-		const next = firstAbove(row.starts, frame.from + (x + 1 - GUTTER) * frame.nsPerPixel, index + 1);
+		const next = firstAbove(
+			row.starts,
+			frame.from + (x + 1 - GUTTER) * frame.nsPerPixel,
+			index + 1,
+		);
 		const value = row.durations.subarray(index, next).reduce((a, b) => Math.max(a, b));
 		line.lineTo(x, bottom - value * scale);
 		x = next < row.count ? Math.min(xOf(frame, row.starts[next]), frame.width) : frame.width;
@@ -171,7 +184,13 @@ function paintBand(frame, band, y) {
 	const peak = row?.unit ? `${countWords(band.most)} ${row.unit}` : "";
 	const peakWidth = context.measureText(peak).width;
 	context.fillText(peak, GUTTER - 8 - peakWidth, y + band.height / 2);
-	paintText(frame, band.label, 8, y + band.height / 2, (row ? GUTTER : frame.width) - 18 - peakWidth);
+	paintText(
+		frame,
+		band.label,
+		8,
+		y + band.height / 2,
+		(row ? GUTTER : frame.width) - 18 - peakWidth,
+	);
 }
 
 /**

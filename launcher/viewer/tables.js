@@ -46,7 +46,8 @@ function enlivenTables() {
 	for (const table of document.querySelectorAll("table")) {
 		const section = /** @type {HTMLElement} */ (table.closest("section"));
 		for (const heading of table.rows[0].cells) onActivation(heading, () => sortBy(table, heading));
-		if (section.id !== "kernels" && (table.rows.length <= 12 || !table.rows[1].cells[0].title)) continue;
+		if (section.id !== "kernels" && (table.rows.length <= 12 || !table.rows[1].cells[0].title))
+			continue;
 		const box = make("input", { type: "search", placeholder: "Search names", ariaLabel: "Search" });
 		box.oninput = () => search(table, box.value);
 		section.firstElementChild?.append(box);

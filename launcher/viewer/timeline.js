@@ -15,7 +15,8 @@ class Timeline {
 		this.whole[0] = Math.min(this.whole[0], 0);
 		const work = data.rows.filter((row) => row.onGpu && !row.unit);
 		this.work = work.length ? denseExtentOf(work) : this.whole;
-		const offsetNs = BigInt(new Date(Number(data.startNs) / 1e6).getTimezoneOffset()) * 60000000000n;
+		const offsetNs =
+			BigInt(new Date(Number(data.startNs) / 1e6).getTimezoneOffset()) * 60000000000n;
 		this.midnightNs = -Number((BigInt(data.startNs) - offsetNs) % 86400000000000n);
 		this.from = 0;
 		this.span = 1;
@@ -105,7 +106,11 @@ class Timeline {
 		const facts = factsOf(this.data, slice);
 		return [
 			make("b", {}, name ? name.short || name.text : slice.row.label),
-			make("dl", {}, ...facts.flatMap(([key, value]) => [make("dt", {}, key), make("dd", {}, value)])),
+			make(
+				"dl",
+				{},
+				...facts.flatMap(([key, value]) => [make("dt", {}, key), make("dd", {}, value)]),
+			),
 		];
 	}
 
@@ -180,7 +185,8 @@ class Timeline {
 		const right = Math.min(xOf(frame, row.starts[index] + row.durations[index]), frame.width);
 		const y = band.top - this.lanes.scrollTop;
 		context.strokeStyle = frame.theme("ink");
-		if (right >= left && y >= AXIS) context.strokeRect(left - 0.5, y - 0.5, right - left + 1, band.height);
+		if (right >= left && y >= AXIS)
+			context.strokeRect(left - 0.5, y - 0.5, right - left + 1, band.height);
 	}
 
 	/** @param {PointerEvent} event */
@@ -254,7 +260,13 @@ class Timeline {
 	listen() {
 		const { canvas } = this;
 		canvas.onpointerdown = ({ offsetX: x, offsetY: y, shiftKey, pointerId }) => {
-			this.drag = { x, y, from: this.from, scroll: this.lanes.scrollTop, to: shiftKey ? x : undefined };
+			this.drag = {
+				x,
+				y,
+				from: this.from,
+				scroll: this.lanes.scrollTop,
+				to: shiftKey ? x : undefined,
+			};
 			canvas.setPointerCapture(pointerId);
 		};
 		canvas.onpointermove = (event) => this.follow(event);

@@ -25,6 +25,7 @@ static struct {
 	struct gpu_span span;
 	uint64_t random;
 	unsigned shape_count;
+	_Atomic long waiting_count;
 } invented = { .span = { .stream = 7 }, .random = 1 };
 
 static unsigned random_below(unsigned limit)
@@ -51,6 +52,7 @@ static void unpack_invented(struct parcel *parcel)
 		device_work_kernel(&event);
 	}
 	free(parcel);
+	invented.waiting_count--;
 }
 
 static double seconds_since(int64_t start_ns, clockid_t clock)
@@ -74,8 +76,12 @@ static void run_writer(long count, char **rest)
 		struct parcel *parcel = malloc(sizeof(*parcel));
 
 		parcel->unpack = unpack_invented;
+		invented.waiting_count++;
 		writer_submit(parcel);
 	}
+	/* The command would not wait as long as the largest counts take. */
+	while (invented.waiting_count)
+		clock_sleep_ns(10 * NS_PER_MS);
 	writer_run(WRITER_FINISH, true);
 	printf("{\"kernels\":%ld,\"cpu_s\":%.6f}\n", count / PARCEL_KERNELS * PARCEL_KERNELS,
 	       seconds_since(start_ns, CLOCK_PROCESS_CPUTIME_ID));

@@ -29,6 +29,7 @@ SANITISER_OPTIONS = {
     "TSAN_OPTIONS": SIGNALS_OFF + ":die_after_fork=0:atexit_sleep_ms=0:halt_on_error=1",
 }
 INHERITED_JOB = ("GPUFL_", "GPUTRACE_", "SLURM_", "OMPI_", "PMI", "RANK")
+INHERITED_PROXY = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 
 # What the sanitisers' own runtimes cannot do. These tests run in the plain build.
 needs_prompt_signals = pytest.mark.skipif("thread" in SANITISERS, reason="TSan delays signals")
@@ -73,6 +74,7 @@ class Rig(contextlib.AbstractContextManager):
         self.output = folder / "out"
         self.actor = BUILD / ("tests/actor_gpu" if real else "tests/actor_standin")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(INHERITED_JOB)}
+        self.env = {k: v for k, v in self.env.items() if k.lower() not in INHERITED_PROXY}
         self.env.update(SANITISER_OPTIONS, HOME=str(folder), GPUFL_LOG_MIN_FREE_BYTES="0")
         if not real:
             self.env["LD_LIBRARY_PATH"] = str(STANDIN)

@@ -153,7 +153,8 @@ def test_nothing_of_cuda_or_cxx_is_linked_or_exported(standin):
     assert needed(PRELOAD) == {"libc"}
     assert needed(INJECT) == {"libc", "libz"} and needed(TRACE) == {"libc", "libm", "libz"}
     exported = standin.run(["nm", "-D", "--defined-only", INJECT]).stdout.split()[2::3]
-    assert exported == ["InitializeInjection", "InitializeInjectionNvtx2", "gputrace_mediate"]
+    entries = ["InitializeInjection", "InitializeInjectionNvtx2"]
+    assert exported == [*entries, "gputrace_mediate", "gputrace_monitor"]
 
 
 def test_disabled_runs_the_program_bare(standin):

@@ -93,6 +93,19 @@ def test_counts_and_times_agree_with_nsys(gpu, program):
     medians = statistics.median(ours), statistics.median(theirs)
     print(f"{len(ours)} and {len(theirs)} kernels, medians of {medians} ns")
     assert len(ours) == len(theirs) and medians[0] == pytest.approx(medians[1], rel=0.05)
+    if program is TRAIN:
+        first_screen = gpu.ask("report", gpu.output).stdout.splitlines()[:24]
+        assert "faster than they are launched" in "".join(first_screen)
+
+
+@pytest.mark.alone
+def test_the_gate_passes_reruns_and_fails_a_fifth_more(gpu):
+    floats = 10_000_000
+    gpu.trace([SAMPLES / "vector_add", str(floats)])
+    gpu.ask("report", gpu.output, "-o", "base.json")
+    for count, status in [(floats, 0)] * 10 + [(floats * 6 // 5, 5)]:
+        program = [SAMPLES / "vector_add", str(count)]
+        print(gpu.trace(program, "--baseline=base.json", status=status).stderr.split("Next")[1])
 
 
 def test_the_backward_pass_belongs_to_its_step(gpu):

@@ -23,6 +23,30 @@ EXPORT int nvmlDeviceGetHandleByUUID(const char *uuid, const unsigned **gpu)
 	return 6;
 }
 
+EXPORT int nvmlDeviceGetCount_v2(unsigned *count)
+{
+	*count = ARRAY_SIZE(indices);
+	return 0;
+}
+
+EXPORT int nvmlDeviceGetHandleByIndex_v2(unsigned index, const unsigned **gpu)
+{
+	*gpu = &indices[indices[index]];
+	return 0;
+}
+
+EXPORT int nvmlDeviceGetUUID(const unsigned *gpu, char *uuid, unsigned size)
+{
+	snprintf(uuid, size, STANDIN_UUID_FORMAT, (unsigned)(gpu - indices));
+	return 0;
+}
+
+EXPORT int nvmlDeviceGetName(const unsigned *gpu, char *name, unsigned size)
+{
+	string_copy(name, size, "Stand-in GPU");
+	return 0;
+}
+
 EXPORT int nvmlDeviceGetIndex(const unsigned *gpu, unsigned *index)
 {
 	*index = *gpu;

@@ -1,0 +1,76 @@
+#include "launcher/record/recording.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/message.h"
+#include "common/session/layout.h"
+#include "common/setup/job.h"
+
+bool recording_load(struct recording *recording, const struct invocation *invocation,
+		    const char *usual_name, unsigned usual_channels)
+{
+	const struct option *options = invocation->command->options;
+	struct settings *settings = &recording->settings;
+
+	invocation_set_message_level(invocation);
+	/* Inside another `trace`, these are that one's. */
+	if (getenv(ENV_LAUNCH_ID))
+		unsetenv(ENV_RUN_ID);
+	unsetenv(ENV_OUTPUT);
+	unsetenv(ENV_APP);
+	for (size_t i = 0; options[i].name; i++) {
+		if (options[i].variable && invocation->values[i])
+			setenv(options[i].variable, invocation->values[i], 1);
+	}
+	if (!companion_load(&recording->upload, invocation, usual_channels) ||
+	    !settings_load(settings))
+		return false;
+	if (!settings->app[0])
+		string_copy(settings->app, sizeof(settings->app), usual_name);
+	recording->run_is_shared = settings->run_id[0] || job_run_id(settings->run_id);
+	uuid_random(settings->launch_id);
+	setenv(ENV_APP, settings->app, 1);
+	setenv(ENV_RUN_ID, settings->run_id, 1);
+	setenv(ENV_LAUNCH_ID, settings->launch_id, 1);
+	string_copy(recording->run.run_id, sizeof(recording->run.run_id), settings->run_id);
+	return true;
+}
+
+bool recording_prepare(struct recording *recording, const char *root_name)
+{
+	const struct settings *settings = &recording->settings;
+	char *output = recording->run.output;
+	int error;
+
+	recording->shown_output = settings->output[0] ? settings->output : output;
+	recording->owns_output = !settings->output[0] && !recording->run_is_shared;
+	if (settings->output[0])
+		error = path_absolute(output, settings->output);
+	else
+		error = layout_make_default_output(output, root_name, settings->run_id,
+						   recording->run_is_shared);
+	if (!error)
+		error = folder_make_all(output);
+	if (!error && access(output, W_OK | X_OK) != 0)
+		error = -errno;
+	if (error) {
+		message_error("cannot write in %s: %s; choose another folder with -o",
+			      recording->shown_output, strerror(-error));
+		return false;
+	}
+	setenv(ENV_OUTPUT, output, 1);
+	message_debug("run %s goes to %s", settings->run_id, output);
+	if (companion_start(&recording->upload, output, settings->launch_id))
+		return true;
+	recording_abandon(recording);
+	return false;
+}
+
+void recording_abandon(struct recording *recording)
+{
+	companion_finish(&recording->upload, false);
+	if (recording->owns_output)
+		rmdir(recording->run.output);
+}

@@ -1,0 +1,28 @@
+/* What `trace` and `trace monitor` do alike: settings, the output folder and the upload. */
+#ifndef LAUNCHER_RECORD_RECORDING_H
+#define LAUNCHER_RECORD_RECORDING_H
+
+#include "common/setup/settings.h"
+#include "launcher/store/last_run.h"
+#include "launcher/upload/companion.h"
+
+/* It must stay where it is once loaded. */
+struct recording {
+	struct settings settings;
+	struct companion upload;
+	struct last_run run;
+	const char *shown_output;
+	bool run_is_shared;
+	bool owns_output;
+};
+
+/* Puts the settings into the environment too, where the library finds them. False after a message.
+ */
+bool recording_load(struct recording *recording, const struct invocation *invocation,
+		    const char *usual_name, unsigned usual_channels);
+/* Makes the folder, by default under ~/.gpufl/@root_name, and starts the upload. False likewise. */
+bool recording_prepare(struct recording *recording, const char *root_name);
+/* Undoes that, when nothing was recorded. */
+void recording_abandon(struct recording *recording);
+
+#endif

@@ -1,0 +1,116 @@
+#include "launcher/upload/agent.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "common/session/layout.h"
+#include "launcher/base/spawn.h"
+#include "launcher/store/sessions.h"
+
+static void remove_marks(const char *folder, const char *cursor)
+{
+	static const char *const marks[] = { LAYOUT_UPLOADED, LAYOUT_FAILED };
+	struct session_list list;
+	char path[PATH_MAX];
+
+	sessions_find(&list, folder);
+	for (size_t i = 0; i < list.count * ARRAY_SIZE(marks); i++) {
+		if (path_format(path, "%s/%s", list.sessions[i / ARRAY_SIZE(marks)].path,
+				marks[i % ARRAY_SIZE(marks)]) == 0)
+			unlink(path);
+	}
+	sessions_free(&list);
+	unlink(cursor);
+}
+
+static void set_variables(const struct backend *backend, const char *folder, const char *cursor,
+			  const char *channels, bool is_live)
+{
+	const char *const variables[][2] = {
+		{ "GPUFL_SOURCE_FOLDER", folder },
+		{ "GPUFL_SOURCE_FOLDERS", strchr(folder, ',') ? NULL : folder },
+		{ "GPUFL_LOG_TYPES", channels },
+		{ "GPUFL_CURSOR_FILE", cursor },
+		{ "GPUFL_PUBLISHER_TYPE", "http" },
+		{ "GPUFL_AGENT_UPLOAD_MODE", "stream" },
+		{ "GPUFL_AGENT_EXIT_WHEN_DRAINED", "1" },
+		{ "GPUFL_HTTP_HOST", backend->url },
+		{ "GPUFL_HTTP_TOKEN", backend->key },
+		{ "GPUFL_HTTP_API_VERSION", backend->version },
+		{ is_live ? "GPUFL_AGENT_IGNORE_PREEXISTING" : "GPUFL_AGENT_EXIT_IF_EMPTY", "1" },
+		{ "GPUFL_AGENT_RETAIN_ACKED_PAYLOADS", backend->deletes ? NULL : "1" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		if (variables[i][1])
+			setenv(variables[i][0], variables[i][1], 1);
+		else
+			unsetenv(variables[i][0]);
+	}
+}
+
+struct agent_setup {
+	const struct backend *backend;
+	const char *folder;
+	bool is_live;
+};
+
+static void prepare(const void *context)
+{
+	const struct agent_setup *setup = context;
+	struct text channels = { 0 };
+	char cursor[PATH_MAX];
+
+	if (setup->backend->cursor)
+		string_copy(cursor, sizeof(cursor), setup->backend->cursor);
+	else
+		path_format(cursor, "%s/cursor.json", setup->folder);
+	if (setup->backend->forces)
+		remove_marks(setup->folder, cursor);
+	backend_put_channels(&channels, setup->backend);
+	set_variables(setup->backend, setup->folder, cursor, text_string(&channels),
+		      setup->is_live);
+	text_free(&channels);
+	/* Ctrl-C is for the program. The uploader is stopped by us, or when we die. */
+	setpgid(0, 0);
+	signal(SIGTTOU, SIG_IGN);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	spawn_leave_stdio();
+}
+
+bool agent_start(const struct backend *backend, const char *folder, bool is_live, pid_t *pid)
+{
+	char *arguments[] = { "java", "-jar", (char *)backend->jar, NULL };
+	int error =
+		spawn(pid, arguments, prepare, &(struct agent_setup){ backend, folder, is_live });
+
+	if (error)
+		message_error("cannot run java: %s; install it, or leave out --agent-jar and "
+			      "GPUFL_AGENT_JAR, since gputrace uploads without it",
+			      strerror(-error));
+	return !error;
+}
+
+bool agent_succeeded(const char *folder, const char *launch_id)
+{
+	struct session_list list;
+	char path[PATH_MAX];
+	bool succeeded = true;
+
+	sessions_find(&list, folder);
+	if (launch_id)
+		sessions_keep_launch(&list, launch_id);
+	for (size_t i = 0; i < list.count; i++) {
+		if (path_format(path, "%s/" LAYOUT_UPLOADED, list.sessions[i].path) != 0 ||
+		    access(path, F_OK) != 0) {
+			message_error("the Java uploader did not finish %s", list.sessions[i].path);
+			succeeded = false;
+		}
+	}
+	sessions_free(&list);
+	return succeeded;
+}

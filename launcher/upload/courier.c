@@ -1,0 +1,322 @@
+#include "launcher/upload/courier.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "launcher/base/memory.h"
+#include "launcher/store/recovery.h"
+#include "launcher/store/windows.h"
+#include "launcher/upload/payload.h"
+
+#define WINDOWS_A_TURN 8
+/* By then, the launcher of a dead process has finished its session, with its exit status. */
+#define REPAIR_AFTER_NS (10 * NS_PER_S)
+
+static const enum delivery deliveries[] = {
+	[ANSWER_STORED] = DELIVERY_DONE,   [ANSWER_TAKEN] = DELIVERY_DONE,
+	[ANSWER_LATER] = DELIVERY_LATER,   [ANSWER_NOT_THIS] = DELIVERY_FAILED,
+	[ANSWER_NEVER] = DELIVERY_REFUSED,
+};
+
+void courier_init(struct courier *courier, const struct session *session,
+		  const struct backend *backend)
+{
+	*courier = (struct courier){ .session = *session, .is_ahead = backend->forces };
+	courier->session.path = must_copy(session->path);
+}
+
+void courier_free(struct courier *courier)
+{
+	for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+		free(courier->faults[channel]);
+	free(courier->session.path);
+}
+
+static void save(struct courier *courier, const struct backend *backend)
+{
+	static bool warned;
+	int error = ledger_save(&courier->ledger, backend, &courier->session);
+
+	if (error && !warned)
+		message_note("the upload's progress cannot be saved (%s), so another attempt would "
+			     "start again; --agent-cursor names another place",
+			     strerror(-error));
+	warned |= error != 0;
+	courier->is_ahead = error;
+}
+
+static struct window_name name_of(const struct courier *courier, enum channel channel,
+				  unsigned sequence)
+{
+	return (struct window_name){ courier->session.path, courier->session.origin.session_id,
+				     channel, sequence };
+}
+
+/* The newest sidecar stays, since whoever repairs the session numbers its last window from it. */
+static void delete_window(const struct courier *courier, enum channel channel, unsigned sequence,
+			  const char *path)
+{
+	struct window_name before = name_of(courier, channel, sequence - 1);
+	char sidecar[PATH_MAX];
+
+	unlink(path);
+	if (layout_sidecar_path(sidecar, &before) == 0)
+		unlink(sidecar);
+}
+
+static enum answer send_pieces(struct courier *courier, struct link *link, struct payload *payload,
+			       enum channel channel, struct text *fault)
+{
+	struct channel_ledger *sent = &courier->ledger.channels[channel];
+	struct piece piece = { .channel = channel };
+	enum answer weakest = sent->piece_count ? ANSWER_TAKEN : ANSWER_STORED;
+
+	while (weakest <= ANSWER_TAKEN && payload_next(payload, &piece, fault) == PAYLOAD_READY) {
+		enum answer answer;
+
+		if (payload->piece_count <= sent->piece_count)
+			continue;
+		piece.sequence = sent->request_count + 1;
+		answer = protocol_send_window(link, &courier->session.origin, &piece);
+		weakest = MAX(weakest, answer);
+		if (answer > ANSWER_TAKEN)
+			break;
+		courier->ledger.rejected_count += link->rejected_count;
+		sent->request_count++;
+		sent->piece_count++;
+		if (!payload->is_whole)
+			save(courier, link->backend);
+	}
+	text_free(&piece.bytes);
+	return weakest;
+}
+
+/* DELIVERY_MORE once one is sent; DELIVERY_DONE if there is none that can be. */
+static enum delivery send_next_window(struct courier *courier, struct link *link,
+				      enum channel channel)
+{
+	struct channel_ledger *sent = &courier->ledger.channels[channel];
+	struct window_name name = name_of(courier, channel, sent->window_count + 1);
+	enum delivery delivery = DELIVERY_DONE;
+	enum answer answer = ANSWER_TAKEN;
+	struct text fault = { 0 };
+	struct payload payload;
+
+	if (payload_open(&payload, &name, &fault) == PAYLOAD_READY) {
+		answer = send_pieces(courier, link, &payload, channel, &fault);
+		delivery = answer > ANSWER_TAKEN ? deliveries[answer]
+			   : fault.length	 ? DELIVERY_DONE
+						 : DELIVERY_MORE;
+		payload_close(&payload);
+	}
+	if (delivery == DELIVERY_FAILED) {
+		text_printf(&fault, "%s: %s", path_base(payload.path), text_string(&link->trouble));
+		delivery = DELIVERY_DONE;
+	}
+	if (fault.length)
+		courier->faults[channel] = must_copy(text_string(&fault));
+	text_free(&fault);
+	if (delivery != DELIVERY_MORE)
+		return delivery;
+	*sent = (struct channel_ledger){ name.sequence, 0, sent->request_count,
+					 sent->is_closed || payload.closes_channel };
+	courier->ledger.was_repaired |= payload.closes_session;
+	tally_add(&courier->sent, tally_timed(0, payload.file_bytes));
+	save(courier, link->backend);
+	if (link->backend->deletes && answer == ANSWER_STORED && !courier->ledger.rejected_count &&
+	    !courier->is_ahead)
+		delete_window(courier, channel, name.sequence, payload.path);
+	return DELIVERY_MORE;
+}
+
+static enum delivery send_windows(struct courier *courier, struct link *link)
+{
+	for (int turn = 0; turn < WINDOWS_A_TURN; turn++) {
+		bool has_sent = false;
+
+		for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+			enum delivery delivery;
+
+			if (!(link->backend->channels & CHANNEL_BIT(channel)) ||
+			    courier->faults[channel])
+				continue;
+			if (link->http.should_stop(link->http.context))
+				return DELIVERY_MORE;
+			delivery = send_next_window(courier, link, channel);
+			if (delivery >= DELIVERY_LATER)
+				return delivery;
+			has_sent |= delivery == DELIVERY_MORE;
+		}
+		if (!has_sent)
+			return DELIVERY_DONE;
+	}
+	return DELIVERY_MORE;
+}
+
+/* Whether more windows may come. */
+static bool is_running(const struct courier *courier, bool may_repair)
+{
+	const char *path = courier->session.path;
+	bool running = layout_locked_by_other(path);
+	struct totals totals;
+
+	/* GPUFlight's sessions have no totals. Ours look finished for a moment as they begin. */
+	if (totals_load(&totals, path) == 0 &&
+	    (!layout_is_finished(path) || !totals.outcome.row_count) && !running) {
+		running = (!layout_is_finished(path) || !totals.outcome.ending[0]) &&
+			  recovery_owner_lives(path, &totals);
+		if (!running &&
+		    (may_repair || clock_epoch_ns() - totals.updated_ns > REPAIR_AFTER_NS))
+			recovery_finish(path, NULL);
+		else
+			running |= !layout_is_finished(path);
+		running |= layout_locked_by_other(path);
+	}
+	totals_free(&totals);
+	return running;
+}
+
+static void find_hole(const struct courier *courier, const struct window_list *list,
+		      enum channel channel, bool judges_ends, struct text *why)
+{
+	const struct channel_ledger *sent = &courier->ledger.channels[channel];
+	const struct window_file *later = NULL;
+
+	for (size_t i = 0; i < list->count && !later; i++) {
+		if (list->files[i].channel == channel &&
+		    list->files[i].sequence > sent->window_count)
+			later = &list->files[i];
+	}
+	if (later && (later->unfinished || later->sequence == UINT_MAX))
+		text_printf(why,
+			    "%s was never finished; only GPUFlight can finish its own, and ours "
+			    "need a folder that may be written",
+			    later->name);
+	else if (later || (judges_ends && !sent->is_closed))
+		text_printf(why, "%s.%u.log.gz is missing; put it back, and upload again",
+			    channel_names[channel], sent->window_count + 1);
+}
+
+/* Appends why the session must not be called complete, if it must not. */
+static void judge(const struct courier *courier, const struct backend *backend,
+		  const struct window_list *list, struct text *why)
+{
+	/* Only the system channel tells that a process died, and so left the others open. */
+	bool judges_ends =
+		backend->channels & CHANNEL_BIT(CHANNEL_SYSTEM) && !courier->ledger.was_repaired;
+
+	for (enum channel channel = 0; channel < CHANNEL_COUNT && !why->length; channel++) {
+		if (courier->faults[channel])
+			text_put(why, courier->faults[channel]);
+	}
+	for (enum channel channel = 0; channel < CHANNEL_COUNT && !why->length; channel++) {
+		if (backend->channels & CHANNEL_BIT(channel))
+			find_hole(courier, list, channel, judges_ends, why);
+	}
+	if (why->length)
+		return;
+	if (courier->ledger.rejected_count)
+		text_printf(why,
+			    "the backend rejected %lu of its lines; its own log should say why",
+			    (unsigned long)courier->ledger.rejected_count);
+	else if (list->has_loss_marker)
+		text_put(why, "all that it has is sent, but part of it was lost as it was "
+			      "recorded; 'trace report' says how");
+	else if (!layout_is_finished(courier->session.path))
+		text_put(why, "its process died, and it cannot be finished here; copy it to a "
+			      "folder that may be written");
+}
+
+static void delete_rest(const struct courier *courier, const struct backend *backend,
+			const struct window_list *list)
+{
+	char path[PATH_MAX];
+
+	for (const struct window_file *file = list->files; file < &list->files[list->count];
+	     file++) {
+		if (file->name[0] && backend->channels & CHANNEL_BIT(file->channel) &&
+		    file->sequence <= courier->ledger.channels[file->channel].window_count &&
+		    path_format(path, "%s/%s", courier->session.path, file->name) == 0)
+			delete_window(courier, file->channel, file->sequence, path);
+	}
+}
+
+static enum delivery conclude(struct courier *courier, struct link *link)
+{
+	enum delivery delivery = DELIVERY_DONE;
+	struct window_list list;
+
+	windows_list(&list, courier->session.path);
+	text_clear(&link->trouble);
+	if (!courier->ledger.is_complete) {
+		judge(courier, link->backend, &list, &link->trouble);
+		delivery = link->trouble.length
+				   ? DELIVERY_FAILED
+				   : deliveries[protocol_complete(link, &courier->session.origin)];
+		courier->ledger.is_complete = delivery == DELIVERY_DONE;
+		if (courier->ledger.is_complete)
+			save(courier, link->backend);
+	}
+	if (delivery == DELIVERY_DONE && link->backend->deletes)
+		delete_rest(courier, link->backend, &list);
+	windows_free(&list);
+	return delivery;
+}
+
+static enum delivery deliver(struct courier *courier, struct link *link, bool may_repair)
+{
+	enum delivery delivery;
+	bool running;
+
+	if (courier->ledger.is_complete) {
+		courier->was_done_before = !courier->sent.count;
+		return conclude(courier, link);
+	}
+	/* First: once it has ended, the windows that are there are all that there will be. */
+	running = is_running(courier, may_repair);
+	delivery = send_windows(courier, link);
+	if (delivery != DELIVERY_DONE)
+		return delivery;
+	return running ? DELIVERY_RUNNING : conclude(courier, link);
+}
+
+enum delivery courier_visit(struct courier *courier, struct link *link, bool may_repair)
+{
+	enum delivery delivery;
+
+	text_clear(&link->trouble);
+	if (!path_is_folder(courier->session.path))
+		text_put(&link->trouble, "its folder was removed before all of it was sent");
+	else if (!http_is_token(courier->session.origin.session_id))
+		text_put(&link->trouble, "its id is not made of letters, digits, '.', '_' and '-', "
+					 "so its files are damaged");
+	if (link->trouble.length)
+		return DELIVERY_FAILED;
+	if (!ledger_open(&courier->ledger, link->backend, &courier->session, courier->is_ahead))
+		return DELIVERY_TAKEN;
+	delivery = deliver(courier, link, may_repair);
+	ledger_close(&courier->ledger);
+	return delivery;
+}
+
+uint64_t courier_pending_bytes(const struct courier *courier, const struct backend *backend)
+{
+	struct window_list list;
+	char path[PATH_MAX];
+	struct stat status;
+	uint64_t bytes = 0;
+
+	windows_list(&list, courier->session.path);
+	for (const struct window_file *file = list.files; file < &list.files[list.count]; file++) {
+		if (file->name[0] && backend->channels & CHANNEL_BIT(file->channel) &&
+		    file->sequence > courier->ledger.channels[file->channel].window_count &&
+		    path_format(path, "%s/%s", courier->session.path, file->name) == 0 &&
+		    stat(path, &status) == 0)
+			bytes += (uint64_t)status.st_size;
+	}
+	windows_free(&list);
+	return bytes;
+}

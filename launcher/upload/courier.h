@@ -1,0 +1,36 @@
+/* Brings one session to the backend: its windows in order, and then, if it is whole, the word so.
+ */
+#ifndef LAUNCHER_UPLOAD_COURIER_H
+#define LAUNCHER_UPLOAD_COURIER_H
+
+#include "launcher/upload/ledger.h"
+#include "launcher/upload/protocol.h"
+
+enum delivery {
+	DELIVERY_DONE,
+	DELIVERY_RUNNING, /* all is sent that its process has published */
+	DELIVERY_MORE,	  /* it stopped to give other sessions a turn */
+	DELIVERY_TAKEN,	  /* another uploader is at it */
+	DELIVERY_LATER,	  /* these three leave their cause in the link */
+	DELIVERY_FAILED,
+	DELIVERY_REFUSED, /* as any other session would be */
+};
+
+struct courier {
+	struct session session;
+	struct ledger ledger;
+	bool is_ahead; /* of the ledger on disk, which could not be written or must be ignored */
+	bool was_done_before;
+	struct tally sent;	     /* in this process */
+	char *faults[CHANNEL_COUNT]; /* why a channel can go no further */
+};
+
+void courier_init(struct courier *courier, const struct session *session,
+		  const struct backend *backend);
+/* @may_repair: no launcher is about to finish the session, should its process have died. */
+enum delivery courier_visit(struct courier *courier, struct link *link, bool may_repair);
+/* Of the published windows that are not sent yet. */
+uint64_t courier_pending_bytes(const struct courier *courier, const struct backend *backend);
+void courier_free(struct courier *courier);
+
+#endif

@@ -1,0 +1,205 @@
+#include "launcher/upload/payload.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "launcher/base/memory.h"
+
+/* Even if they do not compress at all, this many bytes of lines fit a request. */
+#define PIECE_LINE_BYTES (24 * MIB)
+#define GZIP_WRAPPING 16
+#define GZIP_SUFFIX ".gz"
+
+static enum payload_state faulty(const struct payload *payload, struct text *fault,
+				 const char *words, int error)
+{
+	text_printf(fault, "%s %s%s", path_base(payload->path), words,
+		    error ? strerror(-error) : "");
+	return PAYLOAD_FAULTY;
+}
+
+/* While GPUFlight compresses a window, the plain file is the whole one. */
+static int find_file(struct payload *payload, const struct window_name *name)
+{
+	struct stat status;
+	char *suffix;
+
+	layout_window_path(payload->path, name);
+	suffix = payload->path + strlen(payload->path) - strlen(GZIP_SUFFIX);
+	*suffix = '\0';
+	if (stat(payload->path, &status) != 0) {
+		*suffix = GZIP_SUFFIX[0];
+		if (stat(payload->path, &status) != 0)
+			return -errno;
+	}
+	payload->file_bytes = (uint64_t)status.st_size;
+	return S_ISREG(status.st_mode) ? 0 : -EINVAL;
+}
+
+static int checksum(const char *path, uint32_t *crc)
+{
+	FILE *file = fopen(path, "rbe");
+	unsigned char bytes[64 * KIB];
+	int error = file ? 0 : -errno;
+
+	*crc = 0;
+	for (size_t count; file && (count = fread(bytes, 1, sizeof(bytes), file));)
+		*crc = (uint32_t)crc32_z(*crc, bytes, count);
+	if (file) {
+		error = ferror(file) ? -EIO : 0;
+		fclose(file);
+	}
+	return error;
+}
+
+/* Without a sidecar, the id comes from the bytes, so that a resend still has the same one. */
+static bool identify(struct payload *payload, const struct window_name *name, uint32_t crc)
+{
+	struct json_object sidecar;
+	struct text contents = { 0 };
+	char path[PATH_MAX];
+	bool matches;
+
+	layout_sidecar_path(path, name);
+	if (file_read(path, &contents) == -ENOENT) {
+		text_printf(&contents, "%s %s %u %u", name->session_id,
+			    channel_names[name->channel], name->sequence, crc);
+		uuid_derive(payload->id, text_string(&contents));
+		text_free(&contents);
+		return true;
+	}
+	matches = json_object_parse(&sidecar, json_of_text(&contents));
+	json_copy(json_get(&sidecar, "window_id"), payload->id, sizeof(payload->id));
+	matches &= http_is_token(payload->id) &&
+		   json_is(json_get(&sidecar, "session_id"), name->session_id) &&
+		   json_is(json_get(&sidecar, "channel"), channel_names[name->channel]) &&
+		   json_int(json_get(&sidecar, "window_sequence")) == name->sequence;
+	/* A window that someone has unpacked is no longer the bytes that its id names. */
+	if (json_is(json_get(&sidecar, "payload_file"), path_base(payload->path)))
+		matches &= json_int(json_get(&sidecar, "payload_crc32")) == crc &&
+			   json_int(json_get(&sidecar, "payload_bytes")) ==
+				   (int64_t)payload->file_bytes;
+	text_free(&contents);
+	return matches;
+}
+
+static void look_for_shutdown(struct payload *payload, struct json line)
+{
+	struct json_object record;
+
+	if (!memmem(line.at, MIN((size_t)(line.end - line.at), (size_t)TYPE_WITHIN_BYTES),
+		    "\"shutdown\"", strlen("\"shutdown\"")) ||
+	    !json_object_parse(&record, line) || !json_is(json_get(&record, "type"), "shutdown"))
+		return;
+	payload->closes_channel = true;
+	payload->closes_session |= json_true(json_get(&record, "synthetic"));
+}
+
+/* Reads it through, so that no part of a damaged window is sent. */
+static enum payload_state inspect(struct payload *payload, struct text *fault)
+{
+	struct lines lines;
+	int error = lines_open(&lines, payload->path);
+	bool is_sound;
+
+	if (error)
+		return faulty(payload, fault, "cannot be read: ", error);
+	for (struct json line; lines_next(&lines, &line);)
+		look_for_shutdown(payload, line);
+	is_sound = !lines.damaged && lines.line_count && !lines.too_long_count;
+	payload->is_whole = !gzdirect(lines.file) && payload->file_bytes <= REQUEST_BYTES_MAX &&
+			    gztell(lines.file) <= REQUEST_LINE_BYTES_MAX;
+	lines_close(&lines);
+	return is_sound ? PAYLOAD_READY
+			: faulty(payload, fault,
+				 "is cut off, is corrupt or has a line of over 64 MiB", 0);
+}
+
+enum payload_state payload_open(struct payload *payload, const struct window_name *name,
+				struct text *fault)
+{
+	uint32_t crc;
+	int error;
+
+	*payload = (struct payload){ 0 };
+	error = find_file(payload, name);
+	if (error == -ENOENT)
+		return PAYLOAD_ABSENT;
+	error = error ? error : checksum(payload->path, &crc);
+	if (error)
+		return faulty(payload, fault, "cannot be read: ", error);
+	if (!identify(payload, name, crc))
+		return faulty(payload, fault,
+			      "does not match its sidecar, so one of them is damaged", 0);
+	if (inspect(payload, fault) != PAYLOAD_READY)
+		return PAYLOAD_FAULTY;
+	error = payload->is_whole ? 0 : lines_open(&payload->lines, payload->path);
+	return error ? faulty(payload, fault, "cannot be read: ", error) : PAYLOAD_READY;
+}
+
+static void pack(struct text *bytes, const struct text *lines)
+{
+	z_stream stream = { .next_in = (Bytef *)lines->data, .avail_in = (uInt)lines->length };
+
+	text_clear(bytes);
+	if (lines->failed ||
+	    deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + GZIP_WRAPPING,
+			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		memory_give_up();
+	stream.avail_out = (uInt)deflateBound(&stream, lines->length);
+	stream.next_out = must(text_reserve(bytes, stream.avail_out) ? bytes->data : NULL);
+	deflate(&stream, Z_FINISH);
+	bytes->length = stream.total_out;
+	deflateEnd(&stream);
+}
+
+static enum payload_state cut_piece(struct payload *payload, struct piece *piece,
+				    struct text *fault)
+{
+	struct text lines = payload->carried;
+	char seed[UUID_SIZE + TEXT_INTEGER_MAX];
+	bool is_empty;
+
+	payload->carried = (struct text){ 0 };
+	for (struct json line; !payload->carried.length && lines_next(&payload->lines, &line);) {
+		size_t size = (size_t)(line.end - line.at);
+		struct text *to = lines.length && lines.length + size >= PIECE_LINE_BYTES
+					  ? &payload->carried
+					  : &lines;
+
+		text_add(to, line.at, size);
+		text_put(to, "\n");
+	}
+	is_empty = !lines.length;
+	pack(&piece->bytes, &lines);
+	text_free(&lines);
+	snprintf(seed, sizeof(seed), "%s %u", payload->id, payload->piece_count++);
+	uuid_derive(piece->id, seed);
+	if (payload->lines.damaged || piece->bytes.length > REQUEST_BYTES_MAX)
+		return faulty(payload, fault, "has changed, or has a line that no request can hold",
+			      0);
+	return is_empty ? PAYLOAD_ABSENT : PAYLOAD_READY;
+}
+
+enum payload_state payload_next(struct payload *payload, struct piece *piece, struct text *fault)
+{
+	int error;
+
+	if (!payload->is_whole)
+		return cut_piece(payload, piece, fault);
+	if (payload->piece_count++)
+		return PAYLOAD_ABSENT;
+	memcpy(piece->id, payload->id, sizeof(piece->id));
+	error = file_read_up_to(payload->path, &piece->bytes, REQUEST_BYTES_MAX);
+	if (!error && piece->bytes.length != payload->file_bytes)
+		error = -ESTALE;
+	return error ? faulty(payload, fault, "cannot be read: ", error) : PAYLOAD_READY;
+}
+
+void payload_close(struct payload *payload)
+{
+	if (payload->lines.file)
+		lines_close(&payload->lines);
+	text_free(&payload->carried);
+}

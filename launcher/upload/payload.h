@@ -1,0 +1,37 @@
+/*
+ * A published window, checked and made ready to send. One that is within the server's limits goes
+ * byte for byte. Another is cut between lines into pieces, which come out the same every time.
+ */
+#ifndef LAUNCHER_UPLOAD_PAYLOAD_H
+#define LAUNCHER_UPLOAD_PAYLOAD_H
+
+#include "common/session/layout.h"
+#include "launcher/read/lines.h"
+#include "launcher/upload/protocol.h"
+
+struct payload {
+	char path[PATH_MAX];
+	char id[UUID_SIZE];
+	uint64_t file_bytes;
+	bool is_whole;
+	bool closes_channel;  /* it has a shutdown record */
+	bool closes_session;  /* a synthetic one, so that other channels may have none */
+	unsigned piece_count; /* given so far */
+	struct lines lines;
+	struct text carried; /* the line that did not fit the last piece */
+};
+
+enum payload_state {
+	PAYLOAD_READY,
+	PAYLOAD_ABSENT,
+	PAYLOAD_FAULTY,
+};
+
+/* Appends to @fault what is wrong with a faulty one. Only one that is ready must be closed. */
+enum payload_state payload_open(struct payload *payload, const struct window_name *name,
+				struct text *fault);
+/* Gives the id and the bytes of the next piece. Absent when there is none. */
+enum payload_state payload_next(struct payload *payload, struct piece *piece, struct text *fault);
+void payload_close(struct payload *payload);
+
+#endif

@@ -1,0 +1,41 @@
+/* GPUFlight's two requests, and what each reply to them means. */
+#ifndef LAUNCHER_UPLOAD_PROTOCOL_H
+#define LAUNCHER_UPLOAD_PROTOCOL_H
+
+#include "common/session/totals.h"
+#include "launcher/upload/backend.h"
+#include "launcher/upload/http.h"
+
+/* The server's limits on one request. */
+#define REQUEST_BYTES_MAX (32 * MIB)
+#define REQUEST_LINE_BYTES_MAX 128000000
+
+enum answer {
+	ANSWER_STORED,	 /* under its id */
+	ANSWER_TAKEN,	 /* but perhaps only queued */
+	ANSWER_LATER,	 /* the same request may succeed another time */
+	ANSWER_NOT_THIS, /* this session cannot go on */
+	ANSWER_NEVER,	 /* nor can any other */
+};
+
+struct link {
+	const struct backend *backend;
+	struct http http;
+	/* Of the last reply. */
+	struct text trouble; /* the cause and the cure, without the key */
+	int64_t retry_after_s;
+	uint64_t rejected_count; /* of lines, in a window that was otherwise taken */
+};
+
+struct piece {
+	char id[UUID_SIZE];
+	enum channel channel;
+	unsigned sequence;
+	struct text bytes; /* one gzip member */
+};
+
+enum answer protocol_send_window(struct link *link, const struct origin *origin,
+				 const struct piece *window);
+enum answer protocol_complete(struct link *link, const struct origin *origin);
+
+#endif

@@ -1,0 +1,331 @@
+#include "launcher/upload/uploader.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "launcher/base/memory.h"
+#include "launcher/base/progress.h"
+#include "launcher/output/units.h"
+#include "launcher/upload/courier.h"
+
+#define LOOK_EVERY_NS (500 * NS_PER_MS)
+#define DRAIN_LOOK_EVERY_NS (50 * NS_PER_MS)
+#define STRAGGLERS_WAIT_NS (3 * NS_PER_S) /* for processes that end just after the program */
+#define PAUSE_FIRST_NS (200 * NS_PER_MS)
+#define PAUSE_LONGEST_NS (30 * NS_PER_S)
+#define RETRY_AFTER_MAX_S 3600
+#define SAY_EVERY_NS (10 * NS_PER_S) /* while draining; far less often before */
+#define FOLLOWING_SAY_EVERY_NS (300 * NS_PER_S)
+
+struct entry {
+	struct courier courier;
+	enum delivery last;
+};
+
+struct uploader {
+	const struct upload_task *task;
+	struct link link;
+	struct table known;    /* the paths of all sessions seen */
+	struct entry *entries; /* those that are not settled */
+	size_t count;
+	size_t capacity;
+	size_t turn;
+	int64_t drain_mono_ns;	/* when draining began; 0 before */
+	int64_t pause_ns;	/* grows while the backend fails */
+	int64_t resume_mono_ns; /* not before this, by the backend's own wish */
+	int64_t said_mono_ns;
+	struct text last_trouble; /* that may pass; empty once it has */
+	struct tally sent;
+	uint64_t pending_bytes;
+	uint64_t drained_bytes;
+	size_t done_count;
+	size_t done_before_count;
+	size_t failed_count;
+	bool is_refused;
+};
+
+#define SAY(level, ...) (progress_clear(), message_at(level, __VA_ARGS__))
+
+static bool is_service(const struct uploader *uploader)
+{
+	return uploader->task->follow_fd >= 0 && !uploader->task->launch_id;
+}
+
+/* Waits up to @wait_ns, or without end if that is negative, for the word to drain. */
+static void await_word(struct uploader *uploader, int64_t wait_ns)
+{
+	struct pollfd told = { uploader->drain_mono_ns ? -1 : uploader->task->follow_fd, POLLIN,
+			       0 };
+
+	if (poll(&told, 1, wait_ns < 0 ? -1 : (int)(wait_ns / NS_PER_MS)) > 0)
+		uploader->drain_mono_ns = clock_mono_ns();
+}
+
+static int64_t time_left_ns(const struct uploader *uploader)
+{
+	return uploader->drain_mono_ns
+		       ? uploader->task->drain_ns - (clock_mono_ns() - uploader->drain_mono_ns)
+		       : INT64_MAX;
+}
+
+static bool should_stop(void *context)
+{
+	struct uploader *uploader = context;
+
+	await_word(uploader, 0);
+	return time_left_ns(uploader) <= 0;
+}
+
+static void find_sessions(struct uploader *uploader)
+{
+	const struct upload_task *task = uploader->task;
+	struct session_list list;
+
+	sessions_find_others(&list, task->folder, &uploader->known);
+	for (const struct session *session = list.sessions; session < &list.sessions[list.count];
+	     session++) {
+		must_insert(&uploader->known, session->path);
+		if (!task->launch_id || strcmp(session->launch_id, task->launch_id) == 0)
+			courier_init(&ARRAY_APPEND(uploader->entries, uploader->count,
+						   uploader->capacity)
+					      ->courier,
+				     session, task->backend);
+	}
+	if (list.unreadable_count && uploader->drain_mono_ns && !task->launch_id) {
+		SAY(MESSAGE_QUIET, "this user may not read %zu session%s in %s",
+		    list.unreadable_count, plural(list.unreadable_count), task->folder);
+		uploader->failed_count += list.unreadable_count;
+	}
+	sessions_free(&list);
+}
+
+static void settle(struct uploader *uploader, size_t index)
+{
+	struct entry *entry = &uploader->entries[index];
+	const struct courier *courier = &entry->courier;
+
+	if (entry->last == DELIVERY_FAILED) {
+		SAY(MESSAGE_QUIET, "%s is not complete on the backend: %s", courier->session.path,
+		    text_string(&uploader->link.trouble));
+		uploader->failed_count++;
+	} else if (courier->was_done_before) {
+		uploader->done_before_count++;
+	} else {
+		SAY(is_service(uploader) ? MESSAGE_NORMAL : MESSAGE_VERBOSE, "uploaded %s",
+		    courier->session.path);
+		uploader->done_count++;
+	}
+	courier_free(&entry->courier);
+	memmove(entry, entry + 1, (--uploader->count - index) * sizeof(*entry));
+}
+
+static bool is_time_to_say(struct uploader *uploader)
+{
+	int64_t now_ns = clock_mono_ns();
+
+	if (now_ns - uploader->said_mono_ns <
+		    (uploader->drain_mono_ns ? SAY_EVERY_NS : FOLLOWING_SAY_EVERY_NS) &&
+	    uploader->said_mono_ns)
+		return false;
+	uploader->said_mono_ns = now_ns;
+	return true;
+}
+
+/* At a random point in the second half of each pause, so that many uploaders do not keep step. */
+static int64_t back_off(struct uploader *uploader)
+{
+	int64_t asked_ns = MIN(MAX(uploader->link.retry_after_s, 0), RETRY_AFTER_MAX_S) * NS_PER_S;
+	int64_t half_ns;
+
+	uploader->pause_ns = MIN(MAX(2 * uploader->pause_ns, PAUSE_FIRST_NS), PAUSE_LONGEST_NS);
+	uploader->resume_mono_ns = clock_mono_ns() + asked_ns;
+	half_ns = uploader->pause_ns / 2;
+	text_clear(&uploader->last_trouble);
+	text_put(&uploader->last_trouble, text_string(&uploader->link.trouble));
+	if (uploader->pause_ns > 2 * PAUSE_FIRST_NS && is_time_to_say(uploader))
+		SAY(MESSAGE_NORMAL, "%s; trying again", text_string(&uploader->last_trouble));
+	return half_ns + (int64_t)(hash_bytes(&uploader->resume_mono_ns, sizeof(int64_t),
+					      (uint64_t)getpid()) %
+				   (uint64_t)half_ns);
+}
+
+static void show_progress(struct uploader *uploader)
+{
+	if (!uploader->drain_mono_ns || uploader->drained_bytes >= uploader->pending_bytes)
+		return;
+	progress_show("uploading", uploader->drained_bytes, uploader->pending_bytes);
+	if (!isatty(STDERR_FILENO) && clock_mono_ns() - uploader->drain_mono_ns > SAY_EVERY_NS &&
+	    is_time_to_say(uploader))
+		message_note("uploading: %s of %s", units_bytes(uploader->drained_bytes).text,
+			     units_bytes(uploader->pending_bytes).text);
+}
+
+static enum delivery visit(struct uploader *uploader, struct entry *entry)
+{
+	struct tally before = entry->courier.sent;
+
+	entry->last = courier_visit(&entry->courier, &uploader->link, uploader->drain_mono_ns);
+	uploader->sent.count += entry->courier.sent.count - before.count;
+	uploader->sent.bytes += entry->courier.sent.bytes - before.bytes;
+	uploader->drained_bytes += entry->courier.sent.bytes - before.bytes;
+	if (entry->courier.sent.count > before.count || entry->last == DELIVERY_DONE) {
+		uploader->pause_ns = 0;
+		text_clear(&uploader->last_trouble);
+	}
+	show_progress(uploader);
+	return entry->last;
+}
+
+/*
+ * Gives each session a turn, and returns how long to wait before the next round. A failure ends the
+ * round, and the next begins after that session, so that one that always fails starves no other.
+ */
+static int64_t make_round(struct uploader *uploader)
+{
+	int64_t wait_ns = uploader->drain_mono_ns ? DRAIN_LOOK_EVERY_NS : LOOK_EVERY_NS;
+
+	for (size_t left = uploader->count; left && !should_stop(uploader); left--) {
+		size_t index = uploader->turn %= uploader->count;
+		enum delivery delivery = visit(uploader, &uploader->entries[index]);
+
+		if (delivery == DELIVERY_DONE || delivery == DELIVERY_FAILED)
+			settle(uploader, index);
+		else
+			uploader->turn++;
+		uploader->is_refused = delivery == DELIVERY_REFUSED;
+		if (delivery == DELIVERY_LATER || uploader->is_refused)
+			return uploader->is_refused ? 0 : back_off(uploader);
+		wait_ns = delivery == DELIVERY_MORE ? 0 : wait_ns;
+	}
+	return wait_ns;
+}
+
+static bool only_running_are_left(const struct uploader *uploader)
+{
+	for (size_t i = 0; i < uploader->count; i++) {
+		if (uploader->entries[i].last != DELIVERY_RUNNING)
+			return false;
+	}
+	return true;
+}
+
+static int64_t owed_ns(const struct uploader *uploader)
+{
+	return MAX(uploader->resume_mono_ns - clock_mono_ns(), 0);
+}
+
+static void follow(struct uploader *uploader)
+{
+	while (!uploader->drain_mono_ns && !uploader->is_refused) {
+		int64_t wait_ns;
+
+		find_sessions(uploader);
+		wait_ns = make_round(uploader);
+		if (!uploader->drain_mono_ns)
+			await_word(uploader, MAX(wait_ns, owed_ns(uploader)));
+	}
+	if (uploader->is_refused && !uploader->drain_mono_ns && uploader->task->launch_id) {
+		message_error("the upload has stopped, and recording goes on: %s",
+			      text_string(&uploader->link.trouble));
+		await_word(uploader, -1);
+	}
+}
+
+static void drain(struct uploader *uploader)
+{
+	int64_t wait_ns = 0;
+
+	find_sessions(uploader);
+	uploader->pause_ns = uploader->drained_bytes = 0;
+	for (size_t i = 0; i < uploader->count; i++) {
+		uploader->pending_bytes += courier_pending_bytes(&uploader->entries[i].courier,
+								 uploader->task->backend);
+		uploader->entries[i].last = DELIVERY_MORE;
+	}
+	while (uploader->count && !uploader->is_refused &&
+	       owed_ns(uploader) < time_left_ns(uploader)) {
+		if (only_running_are_left(uploader) &&
+		    clock_mono_ns() - uploader->drain_mono_ns > STRAGGLERS_WAIT_NS)
+			return;
+		await_word(uploader, MAX(MIN(wait_ns, time_left_ns(uploader) / 2),
+					 owed_ns(uploader) + (owed_ns(uploader) ? NS_PER_MS : 0)));
+		wait_ns = make_round(uploader);
+	}
+}
+
+static void explain_leftovers(struct uploader *uploader)
+{
+	size_t count = uploader->count;
+
+	if (uploader->is_refused)
+		message_error("the upload failed: %s", text_string(&uploader->link.trouble));
+	else if (only_running_are_left(uploader))
+		message_error("%zu session%s still being recorded, and sent only so far", count,
+			      count == 1 ? " is" : "s are");
+	else if (uploader->last_trouble.length)
+		message_error("the upload ran out of time: %s",
+			      text_string(&uploader->last_trouble));
+	else
+		message_error("the upload ran out of time, after %s, with %zu session%s left",
+			      units_time((uint64_t)uploader->task->drain_ns).text, count,
+			      plural(count));
+}
+
+static int conclude(struct uploader *uploader)
+{
+	const struct backend *backend = uploader->task->backend;
+	/* For a service that is told to stop, sessions that go on are no failure. */
+	bool is_stopped_service =
+		is_service(uploader) && !uploader->is_refused && only_running_are_left(uploader);
+
+	progress_clear();
+	if (uploader->done_count || uploader->sent.count)
+		message_note("uploaded %s window%s (%s) to %s, and completed %zu session%s%s",
+			     units_count(uploader->sent.count).text, plural(uploader->sent.count),
+			     units_bytes(uploader->sent.bytes).text, backend->url,
+			     uploader->done_count, plural(uploader->done_count),
+			     backend->deletes ? "; the local logs are deleted" : "");
+	if (uploader->done_before_count && !uploader->task->launch_id)
+		message_note("%zu session%s there already; --force would send again",
+			     uploader->done_before_count,
+			     uploader->done_before_count == 1 ? " was" : "s were");
+	if (uploader->count)
+		explain_leftovers(uploader);
+	if ((!uploader->count || is_stopped_service) && !uploader->failed_count)
+		return STATUS_OK;
+	backend_explain_resuming(backend, uploader->task->folder);
+	return STATUS_UPLOAD_FAILED;
+}
+
+int uploader_run(const struct upload_task *task)
+{
+	struct uploader uploader = { .task = task,
+				     .drain_mono_ns = task->follow_fd < 0 ? clock_mono_ns() : 0 };
+	int status;
+
+	/* A closed stderr, or a limit on file sizes, is no reason to stop sending. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	uploader.link = (struct link){
+		.backend = task->backend,
+		.http = { .ca_file = task->backend->ca_file,
+			  .stall_ns = task->backend->stall_ns,
+			  .should_stop = should_stop,
+			  .context = &uploader },
+	};
+	follow(&uploader);
+	drain(&uploader);
+	status = conclude(&uploader);
+	for (size_t i = 0; i < uploader.count; i++)
+		courier_free(&uploader.entries[i].courier);
+	free(uploader.entries);
+	table_clear(&uploader.known);
+	http_close(&uploader.link.http);
+	text_free(&uploader.link.trouble);
+	text_free(&uploader.last_trouble);
+	return status;
+}

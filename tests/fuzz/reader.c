@@ -1,0 +1,64 @@
+/* Any bytes as a session's log, through the reader, the model and every output. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "launcher/export/exports.h"
+#include "launcher/viewer/html.h"
+
+static char folder[] = "session-XXXXXX";
+
+static void write_log(const char *name, const uint8_t *bytes, size_t size)
+{
+	char path[PATH_MAX];
+
+	path_format(path, "%s/%s", folder, name);
+	file_replace(path, &(struct text){ .data = (char *)bytes, .length = size });
+}
+
+static void write_reports(struct run *run)
+{
+	static void (*const formats[])(struct page * page, const struct report *report) = {
+		format_text, format_markdown, format_csv, format_html, format_json
+	};
+	struct page page = page_for(-1);
+	struct json_object object;
+	struct model model;
+
+	model_read_logs(&model, run);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		text_clear(&page.text);
+		formats[i](&page, &(struct report){ .model = &model });
+		if (memchr(page.text.data, '\033', page.text.length))
+			abort();
+	}
+	if (!json_object_parse(&object, json_of_text(&page.text)))
+		abort();
+	text_free(&page.text);
+	model_free(&model);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	static const struct filter narrow = {
+		.range = "a*", .time = "", .from_ns = 5, .to_ns = UINT64_MAX
+	};
+	struct destination nowhere;
+	struct session_list list;
+	struct run run;
+
+	if (strstr(folder, "XXXXXX") && !mkdtemp(folder))
+		abort();
+	write_log("device.1.log", bytes, size);
+	write_log("scope.1.log", bytes, size);
+	sessions_find(&list, folder);
+	run_adopt(&run, &list, size % 4 ? NULL : &narrow);
+	write_reports(&run);
+	destination_open(&nowhere, "/dev/null");
+	export_perfetto(&run, &nowhere);
+	export_chrome(&run, &nowhere);
+	destination_close(&nowhere);
+	run_close(&run);
+	return 0;
+}

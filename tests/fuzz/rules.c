@@ -1,0 +1,35 @@
+/* Any bytes as a rule, on the first line, and a saved report to judge it on and compare with. */
+#include <stdlib.h>
+
+#include "launcher/check/compare.h"
+#include "launcher/check/rule.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	static struct profile profile, nothing;
+	char *input = strndup((const char *)bytes, size), *report = strchrnul(input, '\n');
+	struct comparison comparison;
+	struct text words = { 0 };
+	struct rule rule;
+
+	json_object_parse(&profile.report,
+			  (struct json){ report + (*report != '\0'), report + strlen(report) });
+	json_object_parse(&profile.totals, json_get(&profile.report, "totals"));
+	*report = '\0';
+	if (rule_parse(&rule, input, &words))
+		rule_holds(&rule, &profile, &words);
+	/* A refusal has a reason, and a verdict has its evidence. */
+	if (!words.length)
+		abort();
+	compare(&comparison, &profile, &profile, 0.1);
+	if (comparison.changed_count || comparison.total_change)
+		abort();
+	comparison_free(&comparison);
+	compare(&comparison, &nothing, &profile, 0.1);
+	comparison_put_total(&words, &comparison);
+	comparison_free(&comparison);
+	rule_free(&rule);
+	text_free(&words);
+	free(input);
+	return 0;
+}
