@@ -48,6 +48,7 @@ struct settings {
 	bool salvage;
 	bool process_scope;
 	bool flush_always;
+	bool monitors; /* telemetry alone, in no traced program; no variable sets it */
 	bool disabled;
 	bool debug;
 	uint64_t detail_count;

@@ -76,8 +76,8 @@ void capabilities_write(void)
 
 	log_begin_record(&line, 1, "capture_capabilities");
 	json_put_int(&line, "ts_ns", clock_epoch_ns());
-	json_put_string(&line, "requested_engine", ENGINE_TRACE);
-	json_put_string(&line, "selected_engine", ENGINE_TRACE);
+	json_put_string(&line, "requested_engine", ENGINE_NAME);
+	json_put_string(&line, "selected_engine", ENGINE_NAME);
 	json_put_raw(&line, "capabilities", "[");
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
 		put_feature(&line, &features[i]);

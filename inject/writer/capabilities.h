@@ -2,7 +2,7 @@
 #ifndef INJECT_WRITER_CAPABILITIES_H
 #define INJECT_WRITER_CAPABILITIES_H
 
-#define ENGINE_TRACE "nvidia.trace"
+#define ENGINE_NAME (log_settings->monitors ? "nvidia.none" : "nvidia.trace")
 
 void capabilities_write(void);
 

@@ -116,8 +116,8 @@ static void write_job_start(unsigned cupti_version)
 	put_static_devices(&line, "gpu_static_devices");
 	put_static_devices(&line, "cuda_static_devices");
 	json_put_raw(&line, "rocm_static_devices", "[]");
-	json_put_string(&line, "session_kind", "trace");
-	json_put_string(&line, "profiling_engine", ENGINE_TRACE);
+	json_put_string(&line, "session_kind", log_settings->monitors ? "monitor" : "trace");
+	json_put_string(&line, "profiling_engine", ENGINE_NAME);
 	json_put_string(&line, "gputrace_version", GPUTRACE_VERSION);
 	json_put_int(&line, "driver_version", devices_driver()->version);
 	json_put_int(&line, "cupti_version", cupti_version);

@@ -68,7 +68,7 @@ void sheet_share(struct sheet *sheet, double part, double whole); /* blank if @w
 
 static inline size_t sheet_row_count(const struct sheet *sheet)
 {
-	return sheet->cell_count / sheet->column_count;
+	return sheet->cell_count / MAX(sheet->column_count, 1);
 }
 
 static inline const struct cell *sheet_cell(const struct sheet *sheet, size_t row, size_t column)

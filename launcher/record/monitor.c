@@ -84,6 +84,7 @@ static int run_monitor(const struct invocation *invocation)
 	signal(SIGCHLD, SIG_DFL);
 	recording.settings.events = EVENT_SYSTEM;
 	recording.settings.process_scope = false;
+	recording.settings.monitors = true;
 	if (!recording_prepare(&recording, LAYOUT_MONITOR_ROOT))
 		return STATUS_USAGE;
 	string_copy(recording.settings.output, sizeof(recording.settings.output),

@@ -240,7 +240,8 @@ static void drain(struct uploader *uploader)
 	int64_t wait_ns = 0;
 
 	find_sessions(uploader);
-	uploader->pause_ns = uploader->drained_bytes = 0;
+	uploader->pause_ns = 0;
+	uploader->drained_bytes = 0;
 	for (size_t i = 0; i < uploader->count; i++) {
 		uploader->pending_bytes += courier_pending_bytes(&uploader->entries[i].courier,
 								 uploader->task->backend);

@@ -75,10 +75,11 @@ async function loadData(base64) {
 }
 
 /**
- * The first index from `low` at which rising `values` are above `value`.
- * @type {(values: Float64Array, value: number, low?: number) => number}
+ * The first index, not before `from`, at which rising `values` are above `value`.
+ * @type {(values: Float64Array, value: number, from?: number) => number}
  */
-function firstAbove(values, value, low = 0) {
+function firstAbove(values, value, from) {
+	let low = from ?? 0;
 	for (let high = values.length; low < high; ) {
 		const middle = (low + high) >>> 1;
 		if (values[middle] > value) high = middle;

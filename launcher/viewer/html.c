@@ -12,7 +12,7 @@
 /* The assembler puts the viewer's files into the program. */
 #define EMBED(name, files)                                                          \
 	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 #define FILE_(name) ".incbin \"" VIEWER_FOLDER "/" name "\"\n"
 
 EMBED(viewer_style, FILE_("style.css"));

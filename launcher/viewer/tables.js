@@ -48,8 +48,10 @@ function enlivenTables() {
 		for (const heading of table.rows[0].cells) onActivation(heading, () => sortBy(table, heading));
 		if (section.id !== "kernels" && (table.rows.length <= 12 || !table.rows[1].cells[0].title))
 			continue;
-		const box = make("input", { type: "search", placeholder: "Search names", ariaLabel: "Search" });
-		box.oninput = () => search(table, box.value);
+		const box = document.createElement("input");
+		box.type = "search";
+		box.placeholder = box.ariaLabel = "Search names";
+		box.addEventListener("input", () => search(table, box.value));
 		section.firstElementChild?.append(box);
 	}
 }

@@ -176,6 +176,8 @@ def test_monitor(rig, backend):
     (path,) = rig.folder.glob(".gpufl/monitor/*/*")
     assert result.returncode == 0 and list(backend.completed) == [path.name]
     assert backend.of(path.name) == {file.name: file.read_bytes() for file in path.glob("system.*")}
+    (job,) = Session(path).records("job_start")
+    assert (job["session_kind"], job["profiling_engine"]) == ("monitor", "nvidia.none")
     rows = Session(path).rows("device_metric_batch")
     assert len(rows) >= 3 and all(row["power_mw"] > 1000 for row in rows)
     report = rig.report(path)
