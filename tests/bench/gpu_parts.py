@@ -27,7 +27,7 @@ LOOPS = {
 }
 COMMANDS = {
     "vector add": [BUILD / "samples/vector_add"],
-    "300,000 tiny launches": [WORKLOADS, "launches", "300000"],
+    "100,000 tiny launches": [WORKLOADS, "launches", "100000"],
 }
 OPTIONS = ["--events=-copy,-memset", "--events=-sync", "--events=-memory", "--events=-system"]
 OPTIONS += ["--events=+api", "--stacks", "--fault-safe"]
@@ -58,7 +58,7 @@ def compare_loops(label, program, tools, settings):
     runs = {tool.label: start(tool, program, settings.scratch) for tool in tools}
     rounds = {label: [] for label in runs}
     for run in runs.values():
-        run.read_figures()
+        run.await_loop()
     for tool in turns(tools, settings.rounds):
         rounds[tool.label].append({"loop_s": runs[tool.label].run_loop()["loop_s"]})
     for tool, run in runs.items():
@@ -122,7 +122,7 @@ def pytorch(settings):
     tools = [*rivals(settings), Tool("torch.profiler")]
     runs = {tool.name: start(tool, [*program, tool.name], settings.scratch) for tool in tools}
     rounds = {name: [] for name in runs}
-    launched = sum(run.read_figures().get("kernels", 0) for run in runs.values())
+    launched = sum(run.await_loop().get("kernels", 0) for run in runs.values())
     for workload in ["PyTorch training", "PyTorch decoding"]:
         for tool in turns(tools, settings.rounds):
             figures = runs[tool.name].run_loop(workload)

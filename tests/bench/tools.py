@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -66,9 +67,20 @@ class Run:
         assert figures, (self.tool, (self.folder / "stderr").read_text())
         return figures
 
+    def signal_ours(self, number):
+        """Between its turns gputrace is stopped, or its sampling would slow the other tools too."""
+        if self.tool.name == "gputrace" and self.process.poll() is None:
+            os.killpg(self.process.pid, number)
+
+    def await_loop(self):
+        figures = self.read_figures()
+        self.signal_ours(signal.SIGSTOP)
+        return figures
+
     def run_loop(self, name=""):
+        self.signal_ours(signal.SIGCONT)
         print(name, file=self.process.stdin, flush=True)
-        return self.read_figures()
+        return self.await_loop()
 
     def await_program(self):
         """Until it prints its result, which for the vector-add sample is a sum."""
@@ -78,6 +90,7 @@ class Run:
                 return
 
     def finish(self):
+        self.signal_ours(signal.SIGCONT)
         self.process.stdin.close()
         for line in self.process.stdout:
             self.take_figures(line)
@@ -120,6 +133,7 @@ def start(tool, program, scratch, env=None):
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
+            start_new_session=True,
         )
     return Run(tool, folder, process, start_s)
 

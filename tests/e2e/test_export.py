@@ -205,9 +205,9 @@ def test_a_failed_export_leaves_the_earlier_one(sample, name):
     assert [path.read_bytes() for path in sample.folder.glob("t.*")] == [earlier]
 
 
-def test_a_real_session(rig):
-    rig.trace("start name-thread main push a launch 50 memory 4096 graph 5 4 mark m sync pop")
-    trace = Perfetto(export(rig, "t.pftrace"))
+def test_a_recorded_session(standin):
+    standin.trace("start name-thread main push a launch 50 memory 4096 graph 5 4 mark m sync pop")
+    trace = Perfetto(export(standin, "t.pftrace"))
     flows = [event["flow_ids"] for event in trace.events if event["flow_ids"]]
     assert sum(s["args"].get("range") == "a" for s in trace.slices) == len(flows) == 70
     assert [event["on"][-6:] for event in trace.events if event["name"] == "m"] == ["(main)"]
