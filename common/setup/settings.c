@@ -263,3 +263,18 @@ void settings_describe_events(struct text *out, unsigned events)
 		}
 	}
 }
+
+unsigned settings_read_events(const char *list)
+{
+	unsigned events = 0;
+
+	while (*(list += strspn(list, ","))) {
+		size_t length = strcspn(list, ",");
+		uint64_t kind;
+
+		if (find_word(event_words, list, length, &kind))
+			events |= (unsigned)kind;
+		list += length;
+	}
+	return events;
+}

@@ -68,5 +68,7 @@ bool settings_load(struct settings *settings);
 /* NULL if @value suits @variable; otherwise what it should be, in words. */
 const char *settings_check(const char *variable, const char *value);
 void settings_describe_events(struct text *out, unsigned events);
+/* The reverse. Words that this version does not know are passed over. */
+unsigned settings_read_events(const char *list);
 
 #endif

@@ -1,6 +1,6 @@
 #include "launcher/base/pattern.h"
 
-#include "common/base/util.h"
+#include "launcher/base/shorten.h"
 
 #define ANONYMOUS "(anonymous namespace)"
 
@@ -33,6 +33,17 @@ bool pattern_matches(const char *pattern, const char *name)
 	return matches_part(pattern, name, name + strlen(name));
 }
 
+static bool matches_as_shown(const char *pattern, const char *name)
+{
+	struct text bare = { 0 };
+	bool matches;
+
+	shorten_bare(&bare, name);
+	matches = pattern_matches(pattern, text_string(&bare));
+	text_free(&bare);
+	return matches;
+}
+
 bool pattern_matches_kernel(const char *pattern, const char *name)
 {
 	const char *starts[] = { name, name, name }; /* whole, qualified and bare */
@@ -52,5 +63,5 @@ bool pattern_matches_kernel(const char *pattern, const char *name)
 		if (pattern_matches(pattern, starts[i]) || matches_part(pattern, starts[i], end))
 			return true;
 	}
-	return false;
+	return matches_as_shown(pattern, name);
 }

@@ -8,7 +8,10 @@
 #include <stdbool.h>
 
 bool pattern_matches(const char *pattern, const char *name);
-/* The pattern may also leave out the return type, the namespaces, or all that follows the name. */
+/*
+ * The pattern may also leave out the return type, the namespaces, or all that follows the name; or
+ * be for the name as reports shorten it.
+ */
 bool pattern_matches_kernel(const char *pattern, const char *name);
 
 #endif

@@ -2,9 +2,8 @@
 #ifndef LAUNCHER_CHECK_COMPARE_H
 #define LAUNCHER_CHECK_COMPARE_H
 
+#include "launcher/check/launches.h"
 #include "launcher/check/profile.h"
-
-#define DECILE_COUNT 9
 
 enum change {
 	CHANGE_NONE,
@@ -17,15 +16,11 @@ enum change {
 
 extern const char *const change_names[];
 
-struct kernel_side {
-	uint64_t count;
-	uint64_t total_ns;
-	double deciles_ns[DECILE_COUNT]; /* all 0 if no launch has a time */
-};
-
 struct kernel_change {
 	const char *name;
-	struct kernel_side old, new;
+	struct launches old, new;
+	struct json old_sizes, new_sizes;
+	struct estimate estimate;
 	double ratio; /* of the time of a launch, new over old; 0 unless both have one */
 	enum change change;
 };
@@ -39,6 +34,7 @@ struct comparison {
 	double old_ns;
 	double new_ns;
 	enum change total_change;
+	double real_ratio;	 /* of all their time, new over old; 1 if there was none */
 	struct text gpu_warning; /* empty if the GPUs are alike */
 };
 
@@ -48,10 +44,5 @@ void compare(struct comparison *comparison, const struct profile *old, const str
 void comparison_free(struct comparison *comparison);
 /* Appends "from 3.58 ms to 4.30 ms (+20.1%) without outliers". */
 void comparison_put_total(struct text *out, const struct comparison *comparison);
-
-static inline uint64_t kernel_side_median_ns(const struct kernel_side *side)
-{
-	return (uint64_t)side->deciles_ns[DECILE_COUNT / 2];
-}
 
 #endif

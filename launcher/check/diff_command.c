@@ -48,8 +48,8 @@ static void fill(struct sheet *sheet, const struct comparison *comparison)
 		sheet_text(sheet, kernel->name);
 		sheet_text(sheet, change_names[kernel->change]);
 		sheet_share(sheet, kernel->ratio - 1, kernel->ratio > 0);
-		sheet_number_if(sheet, kernel->old.count, kernel_side_median_ns(&kernel->old));
-		sheet_number_if(sheet, kernel->new.count, kernel_side_median_ns(&kernel->new));
+		sheet_number_if(sheet, kernel->old.count, launches_median_ns(&kernel->old));
+		sheet_number_if(sheet, kernel->new.count, launches_median_ns(&kernel->new));
 		sheet_number(sheet, kernel->old.count);
 		sheet_number(sheet, kernel->new.count);
 		sheet_number(sheet, kernel->old.total_ns);

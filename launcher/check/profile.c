@@ -49,8 +49,10 @@ static bool load_file(struct profile *profile, const struct invocation *invocati
 	else if (json_int(json_get(&profile->report, "schema")) != REPORT_SCHEMA)
 		message_error("%s is a report of another version of gputrace; upgrade, or " REMAKE,
 			      path);
-	else if (json_present(json_get(&profile->report, "top")))
-		message_error("%s was cut short by --top; " REMAKE " alone", path);
+	else if (profile_is_cut(profile, "kernels"))
+		message_error("the kernels of %s were cut short by --top; " REMAKE
+			      " with a larger one",
+			      path);
 	else
 		return has_filter(profile, &filter, path);
 	return false;
@@ -96,12 +98,36 @@ void profile_free(struct profile *profile)
 bool profile_is_empty(const struct profile *profile)
 {
 	static const char *const keys[] = { "kernels", "graph_replays", "copies", "memsets" };
+	struct text filter = { 0 };
+	bool has_work = false, chooses_kernels;
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (json_int(json_get(&profile->totals, keys[i])))
-			return false;
+	json_string(json_get(&profile->report, "filter"), &filter);
+	chooses_kernels = string_starts(text_string(&filter), "--kernel=") ||
+			  string_starts(text_string(&filter), "--range=");
+	text_free(&filter);
+	for (size_t i = 0; i < (chooses_kernels ? 1 : ARRAY_SIZE(keys)); i++)
+		has_work |= json_int(json_get(&profile->totals, keys[i])) != 0;
+	return !has_work;
+}
+
+bool profile_is_cut(const struct profile *profile, const char *table)
+{
+	struct json_object omitted;
+
+	json_object_parse(&omitted, json_get(&profile->report, "omitted"));
+	return json_present(json_get(&omitted, table));
+}
+
+bool profile_lacks(const struct profile *profile, const char *table, const char *key)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s%s%s", table ? table : "", table ? "." : "", key);
+	json_for_each(walk, json_get(&profile->report, "unrecorded")) {
+		if (json_is(walk.value, name))
+			return true;
 	}
-	return true;
+	return table && profile_is_cut(profile, table);
 }
 
 bool profile_put_problems(struct text *out, const struct profile *profile)

@@ -20,8 +20,12 @@ enum run_found profile_load(struct profile *profile, const struct invocation *in
 void profile_of_run(struct profile *profile, struct run *run);
 void profile_free(struct profile *profile);
 
-/* Whether it has no GPU work. */
+/* Whether it has no GPU work; or no kernel, under a filter that chooses kernels. */
 bool profile_is_empty(const struct profile *profile);
+/* Whether --top left rows out. */
+bool profile_is_cut(const struct profile *profile, const char *table);
+/* Whether a column of @table, or for NULL a total, was not recorded or is not all there. */
+bool profile_lacks(const struct profile *profile, const char *table, const char *key);
 /* Appends why it is incomplete, and returns whether it is. */
 bool profile_put_problems(struct text *out, const struct profile *profile);
 

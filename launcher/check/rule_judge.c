@@ -1,6 +1,6 @@
+#include "launcher/base/shorten.h"
 #include "launcher/check/figures.h"
 #include "launcher/check/rule.h"
-#include "launcher/output/shorten.h"
 #include "launcher/output/units.h"
 
 #define NAME_WIDTH 60
@@ -79,13 +79,17 @@ static void take_match(struct judging *judging, const struct json_object *row, c
 		judging->value = value;
 		judging->is_known = is_known;
 	}
-	judging->sum += value;
+	/* Rounded shares can add up to more than the whole. */
+	judging->sum = figure->dimension == DIMENSION_SHARE
+			       ? MIN(judging->sum + value, (uint64_t)SHARE_WHOLE)
+			       : judging->sum + value;
 	judging->timed_count += timed_count;
 }
 
 static bool conclude(const struct rule *rule, bool is_known, uint64_t value, struct text *detail)
 {
-	text_put(detail, is_known ? "it is " : "this report does not have that figure");
+	text_put(detail,
+		 is_known ? "it is " : "that figure was not recorded, or is not in this report");
 	if (is_known)
 		put_value(detail, rule, value);
 	return is_known && compares(rule, value);
@@ -126,6 +130,8 @@ bool rule_holds(const struct rule *rule, const struct profile *profile, struct t
 	struct json_object row;
 	bool holds;
 
+	if (profile_lacks(profile, rule->subject ? rule->subject->key : NULL, rule->figure->key))
+		return conclude(rule, false, 0, detail);
 	if (!rule->subject)
 		return conclude(rule, json_present(total), value_of(total, rule->figure->dimension),
 				detail);

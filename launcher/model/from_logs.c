@@ -13,10 +13,14 @@ struct kernel_slot {
 
 struct shape_slot {
 	uint64_t total_ns;
+	struct size_stats *size;
 };
 
 struct path_slot {
 	struct tally kernels;
+	/* For credit_ranges(): how many paths lie within it, and the next free place among them. */
+	size_t inner_count;
+	size_t next_place;
 };
 
 struct label_slot {
@@ -75,20 +79,37 @@ static void count_kernel(struct loading *loading, struct kernel_stats *kernel,
 		tally_add(&SLOT(loading, paths, event->range)->kernels, launch);
 }
 
+static void count_size(struct shape_slot *slot, struct kernel_stats *kernel,
+		       const struct event *event)
+{
+	if (!slot->size && kernel->size_count < KERNEL_SIZES_MAX) {
+		slot->size = must(calloc(1, sizeof(*slot->size)));
+		slot->size->shape = event->shape;
+		*ARRAY_APPEND(kernel->sizes, kernel->size_count, kernel->size_capacity) =
+			slot->size;
+	}
+	if (slot->size) {
+		slot->size->total_ns += (uint64_t)event->duration_ns;
+		durations_add(&slot->size->durations, (uint64_t)event->duration_ns);
+	}
+}
+
 static void count_shape(struct loading *loading, struct kernel_stats *kernel,
 			const struct event *event)
 {
 	const struct launch_shape *shape = event->shape;
 	int64_t sm_count = loading->process->facts->gpus[event->device].sm_count;
-	uint64_t total_ns = SLOT(loading, shapes, shape)->total_ns += (uint64_t)event->duration_ns;
+	struct shape_slot *slot = SLOT(loading, shapes, shape);
+	uint64_t total_ns = slot->total_ns += (uint64_t)event->duration_ns;
 
+	count_size(slot, kernel, event);
 	if (total_ns >= kernel->shape_ns) {
 		kernel->shape = shape;
 		kernel->shape_ns = total_ns;
 	}
 	if (!shape->block_count || sm_count <= 0 || shape->block_count >= (uint64_t)sm_count)
 		return;
-	kernel->thin_ns += (uint64_t)event->duration_ns;
+	tally_add(&kernel->thin, tally_of(event));
 	kernel->wasted_ns +=
 		(double)event->duration_ns * (1 - (double)shape->block_count / (double)sm_count);
 	kernel->sm_count = sm_count;
@@ -100,7 +121,8 @@ static void take_kernel(struct loading *loading, const struct event *event)
 {
 	struct kernel_slot *slot = find_kernel(loading, event->name);
 
-	if (slot->last_seen_in != loading->process)
+	if (slot->last_seen_in != loading->process &&
+	    event->name->ran_earlier_in != loading->process->facts)
 		idle_note_first_launch(loading->idle, event);
 	slot->last_seen_in = loading->process;
 	count_kernel(loading, slot->stats, event, tally_of(event));
@@ -136,6 +158,8 @@ static void take_memset(struct loading *loading, const struct event *event)
 
 static void take_graph(struct loading *loading, const struct event *event)
 {
+	if (!loading->process->figures.graphs.count && !loading->process->facts->has_earlier_work)
+		idle_note_first_launch(loading->idle, event);
 	tally_add(&loading->process->figures.graphs, tally_of(event));
 	tally_add(&loading->model->graphs.tally, tally_of(event));
 	durations_add(&loading->model->graphs.durations, (uint64_t)event->duration_ns);
@@ -202,23 +226,49 @@ static void take_problem(void *context, const char *problem)
 	model_add_problem(loading->model, loading->process, problem);
 }
 
-static void credit_ranges(struct loading *loading)
+/* Each path followed by all those within it. A path's index is above its parent's. */
+static const struct range_path **order_paths(struct loading *loading, const struct table *paths)
 {
-	const struct table *paths = &loading->model->run->catalogue.paths;
+	const struct range_path **order = must(calloc(paths->count + 1, sizeof(*order)));
+	size_t next_outermost = 0;
 
-	for (size_t i = 0; i < paths->count; i++) {
-		const struct range_path *inner = table_at(paths, i);
-		struct tally kernels = SLOT(loading, paths, inner)->kernels;
+	for (size_t i = paths->count; i--;) {
+		const struct range_path *path = table_at(paths, i);
+		const struct path_slot *slot = SLOT(loading, paths, path);
 
-		for (const struct range_path *path = inner; path && kernels.count;
-		     path = path->parent) {
-			struct range_stats *range = find_range(loading, path->name);
-
-			if (range->counted_for != inner)
-				tally_add(&range->kernels, kernels);
-			range->counted_for = inner;
+		if (path->parent) {
+			tally_add(&loading->paths[path->parent->index].kernels, slot->kernels);
+			loading->paths[path->parent->index].inner_count += 1 + slot->inner_count;
 		}
 	}
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct range_path *path = table_at(paths, i);
+		size_t *next = path->parent ? &loading->paths[path->parent->index].next_place
+					    : &next_outermost;
+
+		order[*next] = path;
+		loading->paths[i].next_place = *next + 1;
+		*next += 1 + loading->paths[i].inner_count;
+	}
+	return order;
+}
+
+static void credit_ranges(struct loading *loading)
+{
+	const struct range_path **order =
+		order_paths(loading, &loading->model->run->catalogue.paths);
+
+	for (size_t place = 0; order[place]; place++) {
+		const struct path_slot *slot = SLOT(loading, paths, order[place]);
+		struct range_stats *range =
+			slot->kernels.count ? find_range(loading, order[place]->name) : NULL;
+
+		if (range && place >= range->counted_until) {
+			tally_add(&range->kernels, slot->kernels);
+			range->counted_until = place + 1 + slot->inner_count;
+		}
+	}
+	free(order);
 }
 
 static void read_session(struct loading *loading, size_t session)

@@ -33,7 +33,7 @@ struct gpu_watch {
 
 struct first_launch {
 	int64_t time_ns;
-	const struct label *kernel;
+	const struct label *kernel; /* NULL for a graph */
 };
 
 struct idle_watch {
@@ -65,9 +65,6 @@ static bool is_warm_up(const struct idle_watch *watch, struct gap *gap)
 {
 	size_t low = 0, high = watch->first_count;
 
-	/* With the start cut off, every kernel seems new. */
-	if (watch->run->filter.from_ns)
-		return false;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -78,9 +75,10 @@ static bool is_warm_up(const struct idle_watch *watch, struct gap *gap)
 	}
 	if (low == watch->first_count)
 		return false;
-	if (watch->firsts[low].time_ns - gap->span.end_ns <= WARM_UP_REACH_NS)
-		gap->new_kernel = watch->firsts[low].kernel;
-	return gap->new_kernel || !low;
+	if (watch->firsts[low].time_ns - gap->span.end_ns > WARM_UP_REACH_NS)
+		return !low && !watch->run->facts[watch->session].has_earlier_work;
+	gap->new_kernel = watch->firsts[low].kernel;
+	return true;
 }
 
 static bool follows_sync(struct gpu_watch *gpu, struct busy_span gap)
@@ -176,26 +174,13 @@ void idle_note_first_launch(struct idle_watch *watch, const struct event *kernel
 	*at = (struct first_launch){ kernel->start_ns, kernel->name };
 }
 
-/* The process's life, as far as it lies inside the filter's time. */
-static struct busy_span life_of(const struct idle_watch *watch)
-{
-	const struct run *run = watch->run;
-	uint64_t room_ns = (uint64_t)(INT64_MAX - run->start_ns);
-	struct busy_span life = { run->list.sessions[watch->session].origin.start_ns,
-				  run->facts[watch->session].end_ns };
-
-	if (run->filter.time) {
-		life.start_ns = MAX(life.start_ns,
-				    run->start_ns + (int64_t)MIN(run->filter.from_ns, room_ns));
-		life.end_ns =
-			MIN(life.end_ns, run->start_ns + (int64_t)MIN(run->filter.to_ns, room_ns));
-	}
-	return life;
-}
-
 static void account(struct gpu_watch *gpu, struct time_use *time, struct device_time *device)
 {
-	struct busy_span life = life_of(gpu->owner);
+	const struct run *run = gpu->owner->run;
+	size_t session = gpu->owner->session;
+	struct busy_span life =
+		run_clip(run, (struct busy_span){ run->list.sessions[session].origin.start_ns,
+						  run->facts[session].end_ns });
 	uint64_t before_ns, after_ns, kernel_ns;
 
 	add_graphs_until(gpu, INT64_MAX);

@@ -23,10 +23,20 @@ void model_begin(struct model *model, struct run *run)
 	}
 }
 
+static void free_kernel(struct kernel_stats *kernel)
+{
+	for (size_t i = 0; i < kernel->size_count; i++) {
+		durations_free(&kernel->sizes[i]->durations);
+		free(kernel->sizes[i]);
+	}
+	free(kernel->sizes);
+	durations_free(&kernel->durations);
+}
+
 void model_free(struct model *model)
 {
 	for (size_t i = 0; i < model->kernels.count; i++)
-		durations_free(&((struct kernel_stats *)table_at(&model->kernels, i))->durations);
+		free_kernel(table_at(&model->kernels, i));
 	for (size_t i = 0; i < model->process_count; i++)
 		telemetry_free(&model->processes[i].telemetry);
 	durations_free(&model->graphs.durations);
@@ -58,11 +68,41 @@ struct tally model_all_calls(const struct model *model)
 
 uint64_t model_wall_ns(const struct model *model)
 {
-	int64_t start_ns = model->run->start_ns, end_ns = start_ns;
+	struct busy_span life = { model->run->start_ns, model->run->start_ns };
 
-	for (size_t i = 0; i < model->process_count && start_ns; i++)
-		end_ns = MAX(end_ns, model->processes[i].facts->end_ns);
-	return (uint64_t)(end_ns - start_ns);
+	for (size_t i = 0; i < model->process_count && life.start_ns; i++)
+		life.end_ns = MAX(life.end_ns, model->processes[i].facts->end_ns);
+	life = run_clip(model->run, life);
+	return (uint64_t)MAX(life.end_ns - life.start_ns, 0);
+}
+
+static bool uses_gpu(const struct process *process, const struct label *uuid)
+{
+	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
+		if (process->facts->gpus[device].uuid == uuid &&
+		    process->figures.devices[device].extent_ns)
+			return true;
+	}
+	return false;
+}
+
+bool model_shares_a_gpu(const struct model *model)
+{
+	const struct process *end = &model->processes[model->process_count];
+
+	for (size_t i = 0; i < model->process_count * DEVICE_COUNT_MAX; i++) {
+		const struct process *one = &model->processes[i / DEVICE_COUNT_MAX];
+		const struct label *uuid = one->facts->gpus[i % DEVICE_COUNT_MAX].uuid;
+
+		if (!uuid || !*uuid->text || !one->figures.devices[i % DEVICE_COUNT_MAX].extent_ns)
+			continue;
+		for (const struct process *other = one + 1; other < end; other++) {
+			if (other->origin.start_ns < one->facts->end_ns &&
+			    one->origin.start_ns < other->facts->end_ns && uses_gpu(other, uuid))
+				return true;
+		}
+	}
+	return false;
 }
 
 void model_put_gpu_names(struct text *out, const struct model *model)

@@ -7,15 +7,27 @@
 #include "launcher/model/idle.h"
 #include "launcher/model/telemetry.h"
 
+#define KERNEL_SIZES_MAX 32
+
+/* The launches of a kernel that have one shape, and so probably do the same work. */
+struct size_stats {
+	const struct launch_shape *shape;
+	uint64_t total_ns;
+	struct durations durations;
+};
+
 struct kernel_stats {
 	struct tally tally;
 	struct durations durations;
 	const struct launch_shape *shape; /* the one that took longest, or NULL */
 	uint64_t shape_ns;
+	struct size_stats **sizes; /* of its first KERNEL_SIZES_MAX shapes */
+	size_t size_count;
+	size_t size_capacity;
 	uint64_t unfinished_count; /* these are not in @tally */
 	/* Of launches with fewer blocks than the GPU has SMs: the time, and the SMs' share unused.
 	 */
-	uint64_t thin_ns;
+	struct tally thin;
 	double wasted_ns;
 	const struct launch_shape *thin_shape;
 	int64_t sm_count;
@@ -24,8 +36,7 @@ struct kernel_stats {
 struct range_stats {
 	struct tally kernels; /* launched inside it, or inside a range within it */
 	struct tally on_host;
-	const void
-		*counted_for; /* keeps a range that nests in itself from counting a kernel twice */
+	size_t counted_until; /* keeps a range that nests in itself from counting a kernel twice */
 };
 
 struct process {
@@ -69,8 +80,10 @@ void model_add_figures(struct model *model, const struct figures *figures);
 
 struct tally model_all_syncs(const struct model *model);
 struct tally model_all_calls(const struct model *model);
-/* From the start of the first process to the end of the last. */
+/* From the start of the first process to the end of the last, within the filter's time. */
 uint64_t model_wall_ns(const struct model *model);
+/* Whether two processes used one GPU while both lived, so that each one's idling says little. */
+bool model_shares_a_gpu(const struct model *model);
 /* Appends the different models of GPU that had work, as in "NVIDIA H200, NVIDIA L4". */
 void model_put_gpu_names(struct text *out, const struct model *model);
 bool kernel_is_collective(const char *name);

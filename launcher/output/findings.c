@@ -5,7 +5,7 @@
 
 #include "common/base/clock.h"
 #include "launcher/base/memory.h"
-#include "launcher/output/shorten.h"
+#include "launcher/base/shorten.h"
 #include "launcher/output/units.h"
 
 #define STAKE_LEAST_NS (2 * NS_PER_MS)
@@ -126,7 +126,7 @@ static uint64_t find_thin_grid(const struct model *model, struct text *evidence)
 		const struct kernel_stats *kernel = table_at(&model->kernels, i);
 
 		/* A short kernel would be no shorter on more SMs, and NCCL's use few by design. */
-		if (tally_mean_ns(&kernel->tally) >= 20 * NS_PER_US && kernel->thin_shape &&
+		if (tally_mean_ns(&kernel->thin) >= 20 * NS_PER_US && kernel->thin_shape &&
 		    !kernel_is_collective(table_key(&model->kernels, kernel)) &&
 		    (!worst || kernel->wasted_ns > worst->wasted_ns))
 			worst = kernel;
@@ -142,8 +142,8 @@ static uint64_t find_thin_grid(const struct model *model, struct text *evidence)
 		    "kernel time.",
 		    units_count(worst->thin_shape->block_count).text,
 		    plural(worst->thin_shape->block_count), (long)worst->sm_count,
-		    units_time(worst->thin_ns).text,
-		    units_share(worst->thin_ns, model->figures.kernels.total_ns).text);
+		    units_time(worst->thin.total_ns).text,
+		    units_share(worst->thin.total_ns, model->figures.kernels.total_ns).text);
 	return (uint64_t)MIN(worst->wasted_ns, 1e18);
 }
 
@@ -168,22 +168,27 @@ static uint64_t find_throttling(const struct model *model, struct text *evidence
 		int device = (int)(i % DEVICE_COUNT_MAX);
 		const struct gpu_telemetry *gpu = process->telemetry.gpus[device];
 		uint64_t stake_ns = throttling_stake_ns(process, device);
+		bool has_fallen;
 
 		if (stake_ns <= most_ns)
 			continue;
+		has_fallen = gpu->throttled_clock_mhz.least < gpu->clock_mhz.most;
 		most_ns = stake_ns;
 		text_clear(evidence);
 		text_printf(evidence, "GPU %d of ", device);
 		process_put_label(evidence, process);
-		text_printf(evidence,
-			    " was held back by %s in %s of the samples with work. Its clock fell "
-			    "to %lu MHz from %lu, at up to %lu C and %lu W.",
-			    gpu->throttle_reasons & THROTTLED_BY_HEAT	 ? "heat"
-			    : gpu->throttle_reasons & THROTTLED_BY_POWER ? "its power limit"
-									 : "its hardware",
-			    units_share(gpu->throttled_clock_mhz.count, gpu->clock_mhz.count).text,
-			    (unsigned long)gpu->throttled_clock_mhz.least,
-			    (unsigned long)gpu->clock_mhz.most,
+		text_printf(
+			evidence,
+			" was held back by %s in %s of the samples with work. Its clock %s %lu MHz",
+			gpu->throttle_reasons & THROTTLED_BY_HEAT    ? "heat"
+			: gpu->throttle_reasons & THROTTLED_BY_POWER ? "its power limit"
+								     : "its hardware",
+			units_share(gpu->throttled_clock_mhz.count, gpu->clock_mhz.count).text,
+			has_fallen ? "fell to" : "stayed at",
+			(unsigned long)gpu->throttled_clock_mhz.least);
+		if (has_fallen)
+			text_printf(evidence, " from %lu", (unsigned long)gpu->clock_mhz.most);
+		text_printf(evidence, ", at up to %lu C and %lu W.",
 			    (unsigned long)gpu->temperature_c.most,
 			    (unsigned long)gpu->power_mw.most / 1000);
 	}
@@ -258,34 +263,44 @@ static const struct rule {
 	const char *title;
 	uint64_t (*find)(const struct model *model, struct text *evidence); /* returns the stake */
 	const char *next_step;
+	bool needs_own_gpu; /* another process may have used the GPU in what looks like a gap */
 } rules[] = {
 	{ "launch-bound", "The GPU finishes kernels faster than they are launched",
 	  find_launch_bound,
 	  "Use larger batches, fuse small kernels, or replay the loop as a CUDA graph (PyTorch: "
-	  "torch.compile(mode=\"reduce-overhead\"))." },
+	  "torch.compile(mode=\"reduce-overhead\")).",
+	  true },
 	{ "sync-in-loop", "A loop synchronises", find_sync_loop,
 	  "Move the wait out of the loop, or wait less often (PyTorch: .item(), .cpu() and "
-	  "print(tensor) all wait)." },
+	  "print(tensor) all wait).",
+	  true },
 	{ "host-stalls", "The GPU waits for the host", find_host_stalls,
 	  "Overlap that work with the GPU's (PyTorch: DataLoader(num_workers=N)). NVTX ranges or "
-	  "--events=+api show what it is." },
+	  "--events=+api show what it is.",
+	  true },
 	{ "pageable-copies", "Copies use pageable memory", find_pageable_copies,
 	  "Allocate the host's buffers with cudaMallocHost() (PyTorch: pin_memory=True, "
-	  "non_blocking=True)." },
+	  "non_blocking=True).",
+	  false },
 	{ "too-few-blocks", "A kernel has too few blocks for this GPU", find_thin_grid,
-	  "Split its work into at least one block for each SM, or run other streams beside it." },
+	  "Split its work into at least one block for each SM, or run other streams beside it.",
+	  true },
 	{ "throttling", "The GPU was throttled", find_throttling,
 	  "Check its cooling and power limit with nvidia-smi -q -d PERFORMANCE,POWER. Until then, "
-	  "its times will vary." },
+	  "its times will vary.",
+	  false },
 	{ "straggler", "One rank holds the others up", find_straggler,
 	  "Compare its report with another's (--rank), and look at its share of the data and at "
-	  "its GPU's clock." },
+	  "its GPU's clock.",
+	  false },
 };
 
 _Static_assert(ARRAY_SIZE(rules) <= FINDINGS_MAX, "each rule may find something");
 
 void findings_make(struct findings *findings, const struct model *model)
 {
+	bool is_shared = model_shares_a_gpu(model);
+
 	findings->count = 0;
 	for (const struct rule *rule = rules; rule < &rules[ARRAY_SIZE(rules)]; rule++) {
 		struct finding finding = { .id = rule->id,
@@ -293,7 +308,8 @@ void findings_make(struct findings *findings, const struct model *model)
 					   .next_step = rule->next_step };
 		size_t at = findings->count;
 
-		finding.stake_ns = rule->find(model, &finding.evidence);
+		if (!is_shared || !rule->needs_own_gpu)
+			finding.stake_ns = rule->find(model, &finding.evidence);
 		if (finding.stake_ns < STAKE_LEAST_NS) {
 			text_free(&finding.evidence);
 			continue;

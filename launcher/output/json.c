@@ -1,5 +1,6 @@
 /* The report as JSON. */
 #include "common/format/json_write.h"
+#include "common/setup/settings.h"
 #include "launcher/output/formats.h"
 
 static void put_host_totals(struct text *out, const struct model *model)
@@ -63,6 +64,38 @@ static void put_totals(struct text *out, const struct model *model)
 	text_put(out, "}");
 }
 
+/* The figures that are 0 only because some process was not asked to record them. */
+static void put_unrecorded(struct text *out, const struct model *model)
+{
+	static const struct {
+		unsigned kind;
+		const char *keys;
+	} figures[] = {
+		{ EVENT_KERNEL, "\"kernels\",\"kernel_ns\"" },
+		{ EVENT_COPY, "\"copies\",\"copy_bytes\",\"copy_ns\"" },
+		{ EVENT_MEMSET, "\"memsets\",\"memset_bytes\"" },
+		{ EVENT_SYNC, "\"syncs\",\"sync_ns\"" },
+		{ EVENT_MEMORY,
+		  "\"allocations\",\"allocated_bytes\",\"peak_bytes\",\"unfreed_bytes\"" },
+		{ EVENT_API, "\"api_calls\"" },
+	};
+	unsigned unrecorded = 0;
+	bool is_ours = true;
+
+	for (size_t i = 0; i < model->process_count; i++) {
+		unrecorded |= model->processes[i].facts->unrecorded;
+		is_ours &= model->processes[i].facts->is_ours;
+	}
+	json_put_raw(out, "unrecorded", "[");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		if (unrecorded & figures[i].kind)
+			json_put_raw(out, NULL, figures[i].keys);
+	}
+	if (!is_ours || unrecorded & EVENT_KERNEL)
+		json_put_raw(out, NULL, "\"ranges.kernels\",\"ranges.kernel_ns\"");
+	text_put(out, "]");
+}
+
 static void put_findings(struct text *out, const struct model *model)
 {
 	struct findings findings;
@@ -104,11 +137,12 @@ static void put_heading(struct text *out, const struct model *model)
 void format_json(struct page *page, const struct report *report)
 {
 	struct text *out = &page->text;
-	bool is_cut = false;
+	struct text omitted = { 0 };
 
 	text_put(out, "{");
 	put_heading(out, report->model);
 	put_totals(out, report->model);
+	put_unrecorded(out, report->model);
 	put_findings(out, report->model);
 	for (size_t i = 0; i < TABLE_COUNT; i++) {
 		const struct report_table *table = report_tables[i];
@@ -117,10 +151,10 @@ void format_json(struct page *page, const struct report *report)
 		tables_fill(&sheet, table, report->model,
 			    report->top || table == &gaps_table ? report->top : SIZE_MAX);
 		sheet_write_json(out, &sheet);
-		is_cut |= sheet.omitted_count;
+		if (sheet.omitted_count)
+			json_put_u64(&omitted, sheet.key, sheet.omitted_count);
 		sheet_free(&sheet);
 	}
-	if (is_cut)
-		json_put_u64(out, "top", report->top);
-	text_put(out, "}\n");
+	text_printf(out, ",\"omitted\":{%s}}\n", text_string(&omitted));
+	text_free(&omitted);
 }

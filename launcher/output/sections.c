@@ -1,6 +1,6 @@
 #include "launcher/output/sections.h"
 
-#include "launcher/output/shorten.h"
+#include "launcher/base/shorten.h"
 #include "launcher/output/units.h"
 
 #define SUSPECT_NAME_WIDTH 160

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "launcher/base/memory.h"
-#include "launcher/output/shorten.h"
+#include "launcher/base/shorten.h"
 
 void sheet_init(struct sheet *sheet, const char *key, const char *title,
 		const struct column *columns, size_t rows_max)

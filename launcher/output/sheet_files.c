@@ -1,8 +1,8 @@
 /* Sheets as Markdown, CSV and JSON. */
 #include "common/format/json_write.h"
+#include "launcher/base/shorten.h"
 #include "launcher/output/escape.h"
 #include "launcher/output/sheet.h"
-#include "launcher/output/shorten.h"
 
 #define MARKDOWN_NAME_WIDTH 100
 #define SHARE_DECIMALS 6

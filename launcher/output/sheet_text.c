@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "launcher/base/memory.h"
+#include "launcher/base/shorten.h"
 #include "launcher/output/sheet.h"
-#include "launcher/output/shorten.h"
 
 #define INDENT 2
 #define NAME_ROOM_LEAST 34

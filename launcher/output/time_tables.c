@@ -1,5 +1,5 @@
 /* The tables of where the time went. */
-#include "launcher/output/shorten.h"
+#include "launcher/base/shorten.h"
 #include "launcher/output/tables.h"
 
 #define NAME_WIDTH 100

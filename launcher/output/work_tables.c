@@ -16,6 +16,7 @@ static const struct column kernel_columns[] = {
 	{ "min_ns", NULL, UNIT_NS, COLUMN_ALWAYS },
 	{ "max_ns", NULL, UNIT_NS, COLUMN_ALWAYS },
 	{ "deciles_ns", NULL, UNIT_JSON, 0 },
+	{ "sizes", NULL, UNIT_JSON, 0 },
 	{ "untimed", NULL, UNIT_COUNT, 0 },
 	{ "unfinished", NULL, UNIT_COUNT, 0 },
 	{ "grid", "grid", UNIT_DIMENSIONS, 0 },
@@ -42,6 +43,35 @@ static void put_shape(struct sheet *sheet, const struct launch_shape *known)
 	sheet_number_if(sheet, known, (uint64_t)shape->local_bytes);
 }
 
+static void put_deciles(struct text *out, const char *key, const struct durations *durations)
+{
+	json_put_raw(out, key, "[");
+	for (unsigned percent = 10; percent < 100 && durations->count; percent += 10)
+		json_put_u64(out, NULL, durations_percentile(durations, percent));
+	text_put(out, "]");
+}
+
+static void put_sizes(struct sheet *sheet, const struct kernel_stats *kernel)
+{
+	struct text out = { 0 };
+
+	text_put(&out, "[");
+	for (size_t i = 0; i < kernel->size_count; i++) {
+		const struct size_stats *size = kernel->sizes[i];
+
+		json_put_raw(&out, NULL, "{");
+		json_put_string(&out, "grid", size->shape->grid);
+		json_put_string(&out, "block", size->shape->block);
+		json_put_u64(&out, "count", size->durations.count);
+		json_put_u64(&out, "total_ns", size->total_ns);
+		put_deciles(&out, "deciles_ns", &size->durations);
+		text_put(&out, "}");
+	}
+	text_put(&out, "]");
+	sheet_text(sheet, text_string(&out));
+	text_free(&out);
+}
+
 static void put_kernel(struct sheet *sheet, const char *name, const struct kernel_stats *kernel,
 		       uint64_t all_ns)
 {
@@ -49,10 +79,7 @@ static void put_kernel(struct sheet *sheet, const char *name, const struct kerne
 	struct text deciles = { 0 };
 	bool is_timed = durations->count;
 
-	text_put(&deciles, "[");
-	for (unsigned percent = 10; percent < 100 && is_timed; percent += 10)
-		json_put_u64(&deciles, NULL, durations_percentile(durations, percent));
-	text_put(&deciles, "]");
+	put_deciles(&deciles, NULL, durations);
 	sheet_text(sheet, name);
 	sheet_share(sheet, (double)kernel->tally.total_ns, (double)all_ns);
 	sheet_number_if(sheet, is_timed, kernel->tally.total_ns);
@@ -63,6 +90,7 @@ static void put_kernel(struct sheet *sheet, const char *name, const struct kerne
 	sheet_number_if(sheet, is_timed, durations->least_ns);
 	sheet_number_if(sheet, is_timed, durations->most_ns);
 	sheet_text(sheet, text_string(&deciles));
+	put_sizes(sheet, kernel);
 	sheet_number(sheet, kernel->tally.untimed);
 	sheet_number(sheet, kernel->unfinished_count);
 	put_shape(sheet, kernel->shape);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/setup/settings.h"
 #include "launcher/base/memory.h"
 #include "launcher/read/names.h"
 
@@ -313,19 +314,31 @@ static void take_dictionaries(struct decoding *decoding, const struct json_objec
 	names_update(&decoding->names, record);
 }
 
+static const struct label *label_of(struct decoding *decoding, const struct json_object *record,
+				    const char *key)
+{
+	return catalogue_label(decoding->names.catalogue,
+			       json_string(json_get(record, key), &decoding->names.scratch));
+}
+
 static void take_job_start(struct decoding *decoding, const struct json_object *record)
 {
+	struct session_facts *facts = decoding->facts;
+	struct json events = json_get(record, "events");
 	struct json_object gpu;
 
-	decoding->facts->is_ours = json_present(json_get(record, "gputrace_format"));
+	facts->is_ours = json_present(json_get(record, "gputrace_format"));
+	facts->unrecorded =
+		json_present(events)
+			? ~settings_read_events(json_string(events, &decoding->names.scratch))
+		: facts->is_ours ? 0
+				 : EVENT_API;
 	json_for_each(walk, json_get(record, "gpu_static_devices")) {
 		json_object_parse(&gpu, walk.value);
-		decoding->facts->gpus[device_of(member(&gpu, "id"))] = (struct gpu_facts){
-			catalogue_label(
-				decoding->names.catalogue,
-				json_string(json_get(&gpu, "name"), &decoding->names.scratch)),
-			member(&gpu, "multi_processor_count"),
-		};
+		facts->gpus[device_of(member(&gpu, "id"))] =
+			(struct gpu_facts){ label_of(decoding, &gpu, "name"),
+					    label_of(decoding, &gpu, "uuid"),
+					    member(&gpu, "multi_processor_count") };
 	}
 }
 

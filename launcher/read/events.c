@@ -18,6 +18,7 @@ const char *const memory_kind_names[MEMORY_KIND_COUNT] = {
 
 struct filtering {
 	const struct run *run;
+	struct session_facts *facts;
 	const struct event_sink *sink;
 	struct busy_span *spans; /* of the wanted ranges, on the host */
 	size_t span_count;
@@ -96,6 +97,13 @@ static void take_event(void *context, const struct event *event)
 	const struct filter *filter = &filtering->run->filter;
 	bool is_kernel = event->type == EV_KERNEL || event->type == EV_UNTIMED_KERNEL;
 
+	/* So that what is left does not pass for the warm-up. */
+	if ((is_kernel || event->type == EV_GRAPH) &&
+	    (uint64_t)MAX(event->start_ns - filtering->run->start_ns, 0) < filter->from_ns) {
+		filtering->facts->has_earlier_work = true;
+		if (is_kernel)
+			((struct label *)event->name)->ran_earlier_in = filtering->facts;
+	}
 	if ((!is_kernel || event->name->wanted) &&
 	    (!filter->time || is_in_time(filtering->run, event)) &&
 	    (!filter->range || is_in_range(filtering, event)))
@@ -112,7 +120,7 @@ static void take_problem(void *context, const char *problem)
 
 void events_read(struct run *run, size_t session, unsigned channels, const struct event_sink *sink)
 {
-	struct filtering filtering = { .run = run, .sink = sink };
+	struct filtering filtering = { .run = run, .facts = &run->facts[session], .sink = sink };
 
 	if (!filter_thins_work(&run->filter) && !run->filter.time) {
 		decode_session(run, session, channels, sink);

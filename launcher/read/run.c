@@ -135,6 +135,19 @@ void run_close(struct run *run)
 	sessions_free(&run->list);
 }
 
+struct busy_span run_clip(const struct run *run, struct busy_span span)
+{
+	uint64_t room_ns = (uint64_t)(INT64_MAX - run->start_ns);
+
+	if (run->filter.time) {
+		span.start_ns = MAX(span.start_ns,
+				    run->start_ns + (int64_t)MIN(run->filter.from_ns, room_ns));
+		span.end_ns =
+			MIN(span.end_ns, run->start_ns + (int64_t)MIN(run->filter.to_ns, room_ns));
+	}
+	return span;
+}
+
 const char *run_thread_name(const struct run *run, size_t session, int64_t thread)
 {
 	const struct label **name =

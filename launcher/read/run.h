@@ -2,6 +2,7 @@
 #ifndef LAUNCHER_READ_RUN_H
 #define LAUNCHER_READ_RUN_H
 
+#include "common/format/busy.h"
 #include "launcher/read/catalogue.h"
 #include "launcher/read/reader.h"
 #include "launcher/store/sessions.h"
@@ -16,6 +17,7 @@
 
 struct gpu_facts {
 	const struct label *name; /* NULL when the session does not know of this GPU */
+	const struct label *uuid;
 	int64_t sm_count;
 };
 
@@ -23,6 +25,8 @@ struct session_facts {
 	struct session_state state;
 	int64_t end_ns; /* of the process, or of its last event */
 	bool is_ours;
+	unsigned unrecorded;   /* the enum event_kind bits that it was not asked for */
+	bool has_earlier_work; /* that the filter's time left out */
 	struct gpu_facts gpus[DEVICE_COUNT_MAX];
 	struct table thread_names; /* thread id -> const struct label * */
 };
@@ -60,6 +64,8 @@ struct run_choice run_named_by(const struct invocation *invocation);
 void run_adopt(struct run *run, struct session_list *list, const struct filter *filter);
 void run_close(struct run *run);
 
+/* The part of @span that lies inside the filter's time. It may end before it starts. */
+struct busy_span run_clip(const struct run *run, struct busy_span span);
 /* NULL if the program gave it none. */
 const char *run_thread_name(const struct run *run, size_t session, int64_t thread);
 

@@ -6,9 +6,9 @@
 #include "common/base/file.h"
 #include "common/base/message.h"
 #include "launcher/base/memory.h"
+#include "launcher/base/shorten.h"
 #include "launcher/output/escape.h"
 #include "launcher/output/sections.h"
-#include "launcher/output/shorten.h"
 #include "launcher/output/units.h"
 
 #define KERNEL_ROWS 5

@@ -66,6 +66,20 @@ static bool load_table(struct report *report, const struct invocation *invocatio
 	return chosen;
 }
 
+static void warn_of_empty_table(const struct report *report)
+{
+	struct sheet sheet;
+
+	if (!report->table)
+		return;
+	tables_fill(&sheet, report->table, report->model, 1);
+	if (!sheet.cell_count)
+		message_note("the table '%s' is empty: none occurred, --events left them out, or a "
+			     "filter does",
+			     sheet.key);
+	sheet_free(&sheet);
+}
+
 static void warn(const struct model *model, const struct format *format)
 {
 	const struct filter *filter = &model->run->filter;
@@ -102,6 +116,7 @@ static int write_report(struct run *run, struct report report, const struct form
 	format->write(&page, &report);
 	destination_write(&destination, &page.text);
 	warn(&model, format);
+	warn_of_empty_table(&report);
 	text_free(&page.text);
 	model_free(&model);
 	return destination_close(&destination) ? STATUS_OK : STATUS_USAGE;

@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "launcher/output/shorten.h"
+#include "launcher/base/shorten.h"
 
 #define QUOTE_WIDTH 160
 

@@ -1,7 +1,7 @@
 #include "launcher/viewer/html.h"
 
+#include "launcher/base/shorten.h"
 #include "launcher/output/escape.h"
-#include "launcher/output/shorten.h"
 #include "launcher/viewer/pack.h"
 
 #define KERNEL_ROWS 5000

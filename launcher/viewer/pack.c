@@ -4,8 +4,8 @@
 #include <zlib.h>
 
 #include "launcher/base/memory.h"
+#include "launcher/base/shorten.h"
 #include "launcher/export/protobuf.h"
-#include "launcher/output/shorten.h"
 #include "launcher/timeline/timeline.h"
 
 #define POINTS_MAX 20000 /* of a counter */

@@ -6,6 +6,7 @@ import os
 import pty
 import random
 import re
+from collections import Counter
 
 import pytest
 from invent import HOSTILE, MANAGED, MS, PAGEABLE, PINNED, US, Invented, hostile
@@ -153,6 +154,46 @@ def test_no_finding_when_nothing_is_wrong(standin, make):
     assert "Findings" not in standin.ask("report", standin.output).stdout
 
 
+def test_a_time_filter_keeps_warm_up_and_stalls_apart(standin):
+    made = Invented().kernel("old", 0, US).kernel("old", 50 * MS, US).kernel("old", 60 * MS, US)
+    made.kernel("new", 80 * MS, US).copy(20 * MS, US, 1)
+    found = parts(report_on(standin, made, "--time=1ms..90ms", end=99 * MS))
+    assert (found["idle_host"], found["idle_warm_up"]) == (40 * MS - 2 * US, 20 * MS - US)
+    assert standin.report(None, "--time=1ms..90ms")["totals"]["wall_ns"] == 89 * MS
+
+
+def test_stalls_between_graph_replays_are_no_warm_up(standin):
+    made = Invented().kernel("last", 2000 * MS, US)
+    for number in range(100):
+        made.graph(number * 20 * MS, 2 * MS)
+    assert list(findings(report_on(standin, made))) == ["host-stalls"]
+
+
+def test_a_few_long_thin_launches_among_many_short_ones(standin):
+    made = Invented().kernels("a", 20, 5 * MS, 5 * MS, blocks=1)
+    made.kernels("a", 9000, 2 * US, 2 * US, at=100 * MS)
+    assert list(findings(report_on(standin, made))) == ["too-few-blocks"]
+
+
+@pytest.mark.parametrize("uuids, found", [("aa", []), ("ab", ["launch-bound"])])
+def test_processes_that_share_a_gpu_are_not_called_idle(standin, uuids, found):
+    for number, uuid in enumerate(uuids):
+        made = Invented(gpu_static_devices=[{"id": 0, "uuid": uuid}])
+        made.kernels("a", 500, 50 * US, 100 * US, at=number * 50 * US).save(
+            standin.output, f"s{number}"
+        )
+    assert list(findings(standin.report())) == found
+
+
+def test_ranges_count_each_kernel_once_however_they_nest(standin):
+    chance, made, wanted = random.Random(4), Invented(), Counter()
+    for number in range(300):
+        path = chance.choices("abcd", k=chance.randrange(6))
+        made.kernel("k", number, 1, inside=path)
+        wanted.update(set(path))
+    assert range_kernels(report_on(standin, made)) == wanted
+
+
 @pytest.mark.parametrize("has_nccl", [True, False])
 @pytest.mark.parametrize("slow_ms", [30, 60])
 def test_the_straggler(standin, has_nccl, slow_ms):
@@ -217,6 +258,7 @@ def test_what_a_filter_leaves_out_is_not_called_idle(two_ranks):
         ("--top=0", 2, "a number from 1"),
         ("--table=kernel", 2, "time, kernels, graphs"),
         ("--format=pdf", 2, "text, json, csv, markdown or html"),
+        ("--table=calls", 0, "--events left them out"),
         ("--kernel=gemm", 0, "as '*gemm*' does"),
     ],
 )

@@ -42,6 +42,8 @@ def check(rig, *flags, status):
         ("kernel[*gemm*].p99<2ms", False, "3.00 ms for hgemm"),
         ("kernel[*gemm*].p50>2ms", False, "1.00 ms for void cutlass::sgemm"),
         ("kernel[sgemm<float [3]>*].occupancy>=50%", True, "50.0%"),
+        ("kernel[sgemm<float [3]>].count==2", True, "it is 2"),
+        ("kernel[*].share<=100%", True, "100.0%"),
         ("kernel[gemm].count<1", False, "no kernel matches"),
         ("range[step].gpu<1ms", True, "200 us"),
         ("range[stop].count==0", False, "no range matches"),
@@ -158,6 +160,7 @@ SHAPES = {
         lambda chance, n: chance.gauss(9000, 200) * (50 if chance.random() < 0.03 else 1),
     ),
     "two sizes": (60, lambda chance, n: chance.gauss(1, 0.02) * (5000, 80_000)[n % 2]),
+    "eight amounts of work": (24, lambda chance, n: chance.gauss(1, 0.003) * 50_000 * 2 ** (n % 8)),
     "wide": (3000, lambda chance, n: chance.lognormvariate(10, 0.4)),
     "once": (1, lambda chance, n: chance.gauss(5 * MS, 40 * US)),
     "wide and few": (12, lambda chance, n: chance.lognormvariate(10, 0.4)),
@@ -183,6 +186,63 @@ def test_noise_passes_and_a_fifth_slower_fails(standin, shape):
     slower = record(standin, "slower", shape, chance, 2.5 if too_noisy else 1.2)
     assert "FAIL  work" in standin.ask("check", slower, "--baseline", baseline, status=1).stdout
     standin.ask("check", slower, "--baseline", baseline, "--max-slowdown=400%")
+
+
+def two_sizes(rig, name, rare_ns, stray_ns=20 * US, rare_blocks=500, rare_count=3):
+    made = Invented().kernels("attend", 99 - rare_count, 20 * US, MS).kernel("attend", 0, stray_ns)
+    made.kernels("attend", rare_count, rare_ns, 9 * MS, at=100 * MS, blocks=rare_blocks)
+    made.save(rig.folder / name)
+
+
+@pytest.mark.parametrize("rare_blocks", [500, 600])
+def test_a_rare_size_that_holds_the_time_is_no_outlier(standin, rare_blocks):
+    two_sizes(standin, "base", 4 * MS)
+    two_sizes(standin, "out", 8 * MS, rare_blocks=rare_blocks)
+    assert "FAIL attend" in check(standin, "--baseline=base", status=1)
+
+
+def test_one_stray_launch_moves_no_verdict(standin):
+    two_sizes(standin, "base", 500 * US, rare_blocks=1000, rare_count=10)
+    two_sizes(standin, "out", 500 * US, 400 * US, rare_blocks=1000, rare_count=10)
+    assert "warn" not in check(standin, "--baseline=base", status=0)
+    two_sizes(standin, "out", 500 * US, 50 * MS, rare_blocks=1000, rare_count=10)
+    assert "warn outliers" in check(standin, "--baseline=base", status=0)
+
+
+@pytest.mark.parametrize("rule", ["syncs==0", "copies==0", "peak_bytes<1", "api_calls==0"])
+def test_what_was_not_recorded_is_not_zero(standin, rule):
+    said = standin.trace("start launch 1", "--events=kernel", "--expect", rule, status=5).stderr
+    assert "was not recorded" in said
+    standin.trace(
+        "start launch 1", "--events=+api", "--expect", rule.replace("api_calls", "memsets")
+    )
+
+
+def test_gpuflight_has_no_gpu_time_for_ranges(standin):
+    made = Invented().kernel("a", 0, 5).range("step", 0, 9)
+    del made.job["gputrace_format"]
+    made.save(standin.output)
+    assert "was not recorded" in check(standin, "--expect=range[step].gpu<1us", status=1)
+
+
+@pytest.mark.parametrize("flag", ["--kernel=typo", "--range=typo", "--time=1s.."])
+def test_a_filter_that_lets_no_kernel_through_fails(sample, flag):
+    assert "the filter lets none through" in check(sample, flag, status=1)
+
+
+def test_a_baseline_may_leave_out_ranges(standin):
+    Invented().kernel("a", 0, 5).range("x", 0, 9).range("y", 0, 9).save(standin.output)
+    standin.ask("report", standin.output, "--top=1", "-o", "base.json")
+    check(standin, "--baseline=base.json", status=0)
+    standin.ask("check", "base.json", "--expect=range[*].count==1", status=1)
+
+
+def test_a_missing_rank_and_a_crash_are_warned_of(standin):
+    for rank, ending in [(0, ""), (2, "abort")]:
+        command = standin.traced(f"start launch 1 {ending}", "--run-id=job")
+        standin.run(command, {"RANK": str(rank)})
+    said = check(standin, status=0)
+    assert "rank 1 has no session" in said and said.count("ended with signal SIGABRT") == 1
 
 
 def test_more_work_or_another_program_fails_and_another_gpu_warns(standin):

@@ -2,8 +2,8 @@
 
 #include "common/format/busy.h"
 #include "inject/cuda/occupancy.h"
+#include "launcher/base/shorten.h"
 #include "launcher/model/durations.h"
-#include "launcher/output/shorten.h"
 #include "launcher/output/units.h"
 
 /* Far more spans than are kept, out of order by up to a few thousand, against a painted line. */

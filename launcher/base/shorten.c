@@ -1,4 +1,4 @@
-#include "launcher/output/shorten.h"
+#include "launcher/base/shorten.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -136,6 +136,14 @@ void shorten_kernel(struct text *out, const char *name, size_t width)
 	char *bare = strlen(name) > width ? bare_name(name, false) : NULL;
 
 	shorten_text(out, bare ? bare : name, width);
+	free(bare);
+}
+
+void shorten_bare(struct text *out, const char *name)
+{
+	char *bare = bare_name(name, false);
+
+	text_put(out, bare);
 	free(bare);
 }
 

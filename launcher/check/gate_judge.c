@@ -1,0 +1,194 @@
+/* Judging a run, and saying so. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/message.h"
+#include "launcher/base/destination.h"
+#include "launcher/base/memory.h"
+#include "launcher/base/shorten.h"
+#include "launcher/check/compare.h"
+#include "launcher/check/gate.h"
+#include "launcher/check/verdicts.h"
+#include "launcher/output/units.h"
+
+#define NAME_WIDTH 100
+
+static void judge_capture(struct verdicts *verdicts, const struct profile *profile,
+			  struct text *detail)
+{
+	bool is_empty = !profile || profile_is_empty(profile);
+	bool is_incomplete = profile && profile_put_problems(detail, profile);
+
+	if (!detail->length)
+		text_put(detail,
+			 is_empty ? "no GPU work was recorded, or the filter lets none through"
+			 : is_incomplete ? "it is not"
+					 : "nothing was lost");
+	verdicts_add(verdicts, is_empty || is_incomplete ? RESULT_FAIL : RESULT_PASS,
+		     "the capture is complete", detail);
+}
+
+/* Neither loses anything that was recorded, but both may be why a run did less than it should. */
+static void warn_of_processes(struct verdicts *verdicts, const struct profile *profile,
+			      struct text *detail)
+{
+	struct text ending = { 0 }, filter = { 0 };
+	bool has_all_ranks =
+		!strstr(json_string(json_get(&profile->report, "filter"), &filter), "--rank=");
+	int64_t last_rank = RANK_NONE;
+	struct json_object process;
+
+	json_for_each(walk, json_get(&profile->report, "processes")) {
+		int64_t rank;
+
+		json_object_parse(&process, walk.value);
+		rank = json_present(json_get(&process, "rank"))
+			       ? json_int(json_get(&process, "rank"))
+			       : RANK_NONE;
+		if (has_all_ranks && last_rank >= 0 && rank > last_rank && rank - last_rank > 1) {
+			text_printf(detail, "rank %ld has no session", (long)last_rank + 1);
+			verdicts_add(verdicts, RESULT_WARNING, "ranks", detail);
+		}
+		last_rank = rank;
+		json_string(json_get(&process, "ending"), &ending);
+		if (string_starts(text_string(&ending), "signal") ||
+		    (string_starts(text_string(&ending), "exit") &&
+		     strcmp(text_string(&ending), "exit 0") != 0)) {
+			text_printf(detail, "pid %ld ended with %s",
+				    (long)json_int(json_get(&process, "pid")),
+				    text_string(&ending));
+			verdicts_add(verdicts, RESULT_WARNING, "ending", detail);
+		}
+	}
+	text_free(&ending);
+	text_free(&filter);
+}
+
+static void add_slower_kernels(struct verdicts *verdicts, const struct comparison *comparison,
+			       struct text *detail)
+{
+	const char **names = must(calloc(comparison->changed_count + 1, sizeof(*names)));
+	char **shown;
+
+	for (size_t i = 0; i < comparison->changed_count; i++)
+		names[i] = comparison->changed[i]->name;
+	shown = shorten_kernels(names, comparison->changed_count, NAME_WIDTH);
+	for (size_t i = 0; i < comparison->changed_count; i++) {
+		const struct kernel_change *kernel = comparison->changed[i];
+
+		if (kernel->change != CHANGE_SLOWER)
+			continue;
+		text_printf(detail,
+			    "%.1f%% slower than in the baseline; its mean went from %s to %s",
+			    100 * (kernel->ratio - 1),
+			    units_time(kernel->old.total_ns / kernel->old.count).text,
+			    units_time(kernel->new.total_ns / kernel->new.count).text);
+		verdicts_add(verdicts, RESULT_FAIL, shown[i], detail);
+	}
+	shorten_free(shown);
+	free(names);
+}
+
+static void judge_baseline(struct verdicts *verdicts, const struct gate *gate,
+			   const struct profile *profile, struct text *detail)
+{
+	size_t count_before;
+	struct comparison comparison;
+	char subject[96];
+
+	compare(&comparison, &gate->baseline, profile, gate->max_slowdown);
+	if (comparison.gpu_warning.length)
+		verdicts_add(verdicts, RESULT_WARNING, "baseline", &comparison.gpu_warning);
+	count_before = verdicts->count;
+	add_slower_kernels(verdicts, &comparison, detail);
+	snprintf(subject, sizeof(subject), "no kernel is over %g%% slower",
+		 100 * gate->max_slowdown);
+	if (comparison.shared_count)
+		text_printf(detail, "%zu compared with the baseline", comparison.shared_count);
+	else
+		text_put(detail, "none is also in the baseline, which may be of another program");
+	if (verdicts->count == count_before)
+		verdicts_add(verdicts, comparison.shared_count ? RESULT_PASS : RESULT_FAIL, subject,
+			     detail);
+	text_clear(detail);
+	snprintf(subject, sizeof(subject), "all kernels together are not over %g%% slower",
+		 100 * gate->max_slowdown);
+	comparison_put_total(detail, &comparison);
+	verdicts_add(verdicts, comparison.total_change == CHANGE_SLOWER ? RESULT_FAIL : RESULT_PASS,
+		     subject, detail);
+	if (!comparison.total_change && fabs(comparison.real_ratio - 1) > gate->max_slowdown) {
+		text_printf(detail,
+			    "all kernel time changed by %+.1f%%, which may be noise or a few slow "
+			    "launches",
+			    100 * (comparison.real_ratio - 1));
+		verdicts_add(verdicts, RESULT_WARNING, "outliers", detail);
+	} else if (comparison.total_change == CHANGE_FASTER) {
+		text_put(detail,
+			 "the kernels took far less time; if that is right, save a new one");
+		verdicts_add(verdicts, RESULT_WARNING, "baseline", detail);
+	}
+	comparison_free(&comparison);
+}
+
+static bool append_markdown(const char *path, const struct verdicts *verdicts)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+	int error = fd < 0 ? -errno : 0;
+	struct page page = { 0 };
+
+	verdicts_write_markdown(&page, verdicts);
+	if (!error) {
+		error = file_write_all(fd, page.text.data, page.text.length);
+		close(fd);
+	}
+	if (error)
+		message_error("cannot write %s: %s; choose another file", path, strerror(-error));
+	text_free(&page.text);
+	return !error;
+}
+
+static bool deliver(const struct gate *gate, const struct verdicts *verdicts, int fd)
+{
+	struct page page = page_for(fd);
+	bool written = true;
+
+	verdicts_write_text(&page, verdicts);
+	if (verdicts->counts[RESULT_FAIL] || message_shows(MESSAGE_NORMAL))
+		file_write_all(fd, page.text.data, page.text.length);
+	text_clear(&page.text);
+	if (gate->junit_path) {
+		verdicts_write_junit(&page.text, verdicts);
+		written = destination_save(gate->junit_path, &page.text);
+	}
+	text_free(&page.text);
+	return (!gate->markdown_path || append_markdown(gate->markdown_path, verdicts)) && written;
+}
+
+int gate_judge(const struct gate *gate, const struct profile *profile, int fd)
+{
+	struct verdicts verdicts = { 0 };
+	struct text detail = { 0 };
+	int status;
+
+	judge_capture(&verdicts, profile, &detail);
+	if (profile)
+		warn_of_processes(&verdicts, profile, &detail);
+	for (size_t i = 0; profile && i < gate->rule_count; i++) {
+		bool holds = rule_holds(&gate->rules[i], profile, &detail);
+
+		verdicts_add(&verdicts, holds ? RESULT_PASS : RESULT_FAIL, gate->rules[i].text,
+			     &detail);
+	}
+	if (profile && gate->has_baseline)
+		judge_baseline(&verdicts, gate, profile, &detail);
+	status = deliver(gate, &verdicts, fd) ? STATUS_OK : STATUS_USAGE;
+	if (verdicts.counts[RESULT_FAIL])
+		status = STATUS_CHECK_FAILED;
+	verdicts_free(&verdicts);
+	text_free(&detail);
+	return status;
+}
