@@ -13,8 +13,6 @@
 #include "launcher/output/escape.h"
 #include "launcher/record/recording.h"
 
-#define INTERVAL_LEAST_NS (10 * NS_PER_MS)
-
 static const struct option options[] = {
 	{ "name", 'n', "NAME", ENV_APP, "what to call the session (default: gpufl-monitor)" },
 	{ "output", 'o', "DIR", ENV_OUTPUT,
@@ -49,7 +47,9 @@ static int sample(struct recording *recording, int64_t interval_ns)
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
-	sigaddset(&stopping, SIGHUP);
+	/* Under nohup it is ignored, and stays so. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaddset(&stopping, SIGHUP);
 	sigprocmask(SIG_BLOCK, &stopping, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	gpu_count = monitor ? monitor->start(&recording->settings, interval_ns) : 0;
@@ -79,8 +79,8 @@ static int run_monitor(const struct invocation *invocation)
 	if (!recording_load(&recording, invocation, "gpufl-monitor", CHANNEL_BIT(CHANNEL_SYSTEM)) ||
 	    !invocation_time(invocation, "interval", NS_PER_MS, &interval_ns))
 		return STATUS_USAGE;
-	if (interval_ns < INTERVAL_LEAST_NS)
-		return command_reject_value(invocation, "interval", "at least 10 milliseconds");
+	if (interval_ns < NS_PER_MS)
+		return command_reject_value(invocation, "interval", "at least 1 millisecond");
 	signal(SIGCHLD, SIG_DFL);
 	recording.settings.events = EVENT_SYSTEM;
 	recording.settings.process_scope = false;

@@ -31,6 +31,22 @@ static bool read_origin_from_log(struct origin *origin, const char *session_path
 	return found;
 }
 
+/* All that may be left of a session whose logs were deleted once they were uploaded. */
+static void read_id_from_sidecar(struct origin *origin, const char *session_path,
+				 const struct window_file *file)
+{
+	struct text contents = { 0 };
+	struct json_object sidecar;
+	char path[PATH_MAX];
+
+	layout_sidecar_path(
+		path, &(struct window_name){ session_path, "", file->channel, file->sequence });
+	if (file_read(path, &contents) == 0 && json_object_parse(&sidecar, json_of_text(&contents)))
+		json_copy(json_get(&sidecar, "session_id"), origin->session_id,
+			  sizeof(origin->session_id));
+	text_free(&contents);
+}
+
 /* GPUFlight writes no totals file, and people copy the logs without their dot files. */
 static bool identify_by_logs(struct session *session, const char *path)
 {
@@ -42,14 +58,15 @@ static bool identify_by_logs(struct session *session, const char *path)
 	has_windows = list.count > 0 && list.files[0].sequence != UINT_MAX;
 	for (size_t i = 0; i < list.count && !found; i++)
 		found = read_origin_from_log(&session->origin, path, &list.files[i]);
-	windows_free(&list);
 	if (!found) {
 		session->origin.rank = RANK_NONE;
 		string_copy(session->origin.session_id, sizeof(session->origin.session_id),
 			    path_base(path));
-		string_copy(session->origin.run_id, sizeof(session->origin.run_id),
-			    path_base(path));
+		if (has_windows)
+			read_id_from_sidecar(&session->origin, path, list.files);
+		memcpy(session->origin.run_id, session->origin.session_id, UUID_SIZE);
 	}
+	windows_free(&list);
 	return found || has_windows;
 }
 

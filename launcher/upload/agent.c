@@ -9,22 +9,26 @@
 #include "common/base/message.h"
 #include "common/session/layout.h"
 #include "launcher/base/spawn.h"
-#include "launcher/store/sessions.h"
+#include "launcher/upload/ledger.h"
 
-static void remove_marks(const char *folder, const char *cursor)
+/* It passes over a marked session, though our mark may be for another backend. */
+static void remove_marks(const char *folder, bool removes_all)
 {
 	static const char *const marks[] = { LAYOUT_UPLOADED, LAYOUT_FAILED };
 	struct session_list list;
 	char path[PATH_MAX];
 
 	sessions_find(&list, folder);
-	for (size_t i = 0; i < list.count * ARRAY_SIZE(marks); i++) {
-		if (path_format(path, "%s/%s", list.sessions[i / ARRAY_SIZE(marks)].path,
-				marks[i % ARRAY_SIZE(marks)]) == 0)
-			unlink(path);
+	for (const struct session *session = list.sessions; session < &list.sessions[list.count];
+	     session++) {
+		if (!removes_all && ledger_find_mark(session->path) != MARK_OURS)
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+			if (path_format(path, "%s/%s", session->path, marks[i]) == 0)
+				unlink(path);
+		}
 	}
 	sessions_free(&list);
-	unlink(cursor);
 }
 
 static void set_variables(const struct backend *backend, const char *folder, const char *cursor,
@@ -69,8 +73,10 @@ static void prepare(const void *context)
 		string_copy(cursor, sizeof(cursor), setup->backend->cursor);
 	else
 		path_format(cursor, "%s/cursor.json", setup->folder);
+	if (!setup->is_live)
+		remove_marks(setup->folder, setup->backend->forces);
 	if (setup->backend->forces)
-		remove_marks(setup->folder, cursor);
+		unlink(cursor);
 	backend_put_channels(&channels, setup->backend);
 	set_variables(setup->backend, setup->folder, cursor, text_string(&channels),
 		      setup->is_live);
@@ -98,15 +104,13 @@ bool agent_start(const struct backend *backend, const char *folder, bool is_live
 bool agent_succeeded(const char *folder, const char *launch_id)
 {
 	struct session_list list;
-	char path[PATH_MAX];
 	bool succeeded = true;
 
 	sessions_find(&list, folder);
 	if (launch_id)
 		sessions_keep_launch(&list, launch_id);
 	for (size_t i = 0; i < list.count; i++) {
-		if (path_format(path, "%s/" LAYOUT_UPLOADED, list.sessions[i].path) != 0 ||
-		    access(path, F_OK) != 0) {
+		if (ledger_find_mark(list.sessions[i].path) != MARK_GPUFLIGHTS) {
 			message_error("the Java uploader did not finish %s", list.sessions[i].path);
 			succeeded = false;
 		}

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/base/message.h"
 #include "common/format/schema.h"
 #include "launcher/base/users_file.h"
@@ -14,6 +15,7 @@
 #include "launcher/upload/http.h"
 
 #define BLANKS " \t\r\n"
+#define KEY_PREFIX "gpfl_"
 #define USUAL_VERSION "v1"
 
 /* Secrets are often saved with a line end, and pasted with a blank. */
@@ -56,6 +58,11 @@ static bool load_key(struct backend *backend, const struct invocation *invocatio
 	if (backend->key_file && invocation_value(invocation, "api-key"))
 		return !command_usage_error(invocation->command,
 					    "give --api-key or --api-key-file, not both");
+	if (backend->key_file && string_starts(backend->key_file, KEY_PREFIX) &&
+	    access(backend->key_file, F_OK) != 0)
+		return !command_usage_error(invocation->command,
+					    "--api-key-file takes the name of a file, and that "
+					    "looks like the key itself");
 	if (backend->key_file) {
 		bool read = users_file_read(&contents, backend->key_file, "key file");
 
@@ -156,9 +163,10 @@ static bool load_channels(struct backend *backend, const struct invocation *invo
 
 static bool can_read(const char *path, const char *what)
 {
-	if (!path || access(path, R_OK) == 0)
+	if (!path || (access(path, R_OK) == 0 && !path_is_folder(path)))
 		return true;
-	message_error("cannot read the %s %s: %s; check its path", what, path, strerror(errno));
+	message_error("cannot read the %s %s: %s; check its path", what, path,
+		      strerror(path_is_folder(path) ? EISDIR : errno));
 	return false;
 }
 
@@ -184,6 +192,8 @@ bool backend_load(struct backend *backend, const struct invocation *invocation,
 	       load_version(backend, invocation) &&
 	       load_channels(backend, invocation, usual_channels) &&
 	       invocation_time(invocation, "stall-timeout", NS_PER_S, &backend->stall_ns) &&
+	       (backend->stall_ns ||
+		!command_reject_value(invocation, "stall-timeout", "above 0")) &&
 	       can_read(backend->ca_file, "certificates") && can_read(backend->jar, "uploader");
 }
 

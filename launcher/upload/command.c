@@ -31,25 +31,41 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static int follow(struct upload_task task)
+/* SIGINT and SIGTERM tell one that follows to drain, and any other to give up. */
+static int upload(struct upload_task task, bool follows)
 {
-	int error = folder_make_all(task.folder), status;
+	int *signal_fd = follows ? &task.follow_fd : &task.stop_fd;
 	sigset_t stopping;
+	int status;
 
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
-	sigprocmask(SIG_BLOCK, &stopping, NULL);
-	task.follow_fd = error ? -1 : signalfd(-1, &stopping, SFD_CLOEXEC);
-	if (task.follow_fd < 0) {
-		message_error("cannot follow %s: %s; name the tracers' output folder", task.folder,
-			      strerror(error ? -error : errno));
-		return STATUS_USAGE;
+	*signal_fd = signalfd(-1, &stopping, SFD_CLOEXEC);
+	if (*signal_fd < 0) {
+		message_error("cannot watch for signals: %s; raise the limit on open files",
+			      strerror(errno));
+		return STATUS_CANNOT_START;
 	}
-	message_note("following %s", task.folder);
+	sigprocmask(SIG_BLOCK, &stopping, NULL);
+	if (follows)
+		message_note("following %s", task.folder);
 	status = uploader_run(&task);
-	close(task.follow_fd);
+	close(*signal_fd);
 	return status;
+}
+
+static bool can_follow(const char *folder)
+{
+	int error = folder_make_all(folder);
+
+	if (!error && access(folder, R_OK | X_OK) != 0)
+		error = -errno;
+	if (error)
+		message_error("cannot follow %s: %s; name the tracers' output folder, and let this "
+			      "user read it",
+			      folder, strerror(-error));
+	return !error;
 }
 
 static bool has_sessions(const char *folder, bool repairs)
@@ -77,7 +93,8 @@ static int run_upload(const struct invocation *invocation)
 	static struct companion agent = { .is_asked_for = true };
 	struct upload_task task = { .backend = &agent.backend,
 				    .folder = invocation->operands[0],
-				    .follow_fd = -1 };
+				    .follow_fd = -1,
+				    .stop_fd = -1 };
 	bool follows = invocation_value(invocation, "follow");
 
 	backend_take_key(&agent.backend, invocation);
@@ -93,12 +110,10 @@ static int run_upload(const struct invocation *invocation)
 		return command_usage_error(
 			invocation->command,
 			"--follow is gputrace's own; leave out --agent-jar and GPUFL_AGENT_JAR");
-	if (follows)
-		return follow(task);
-	if (!has_sessions(task.folder, agent.backend.jar))
+	if (follows ? !can_follow(task.folder) : !has_sessions(task.folder, agent.backend.jar))
 		return STATUS_USAGE;
 	if (!agent.backend.jar)
-		return uploader_run(&task);
+		return upload(task, follows);
 	signal(SIGCHLD, SIG_DFL);
 	agent.drain_ns = task.drain_ns;
 	return companion_start(&agent, task.folder, NULL) ? companion_finish(&agent, true)

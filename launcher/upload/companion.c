@@ -44,7 +44,7 @@ static _Noreturn void run_own(const struct companion *companion, int follow_fd)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	spawn_leave_stdio();
 	exit(uploader_run(&(struct upload_task){ &companion->backend, companion->folder,
-						 companion->launch_id, follow_fd,
+						 companion->launch_id, follow_fd, -1,
 						 companion->drain_ns }));
 }
 

@@ -1,5 +1,6 @@
 #include "launcher/upload/courier.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,14 +25,21 @@ static const enum delivery deliveries[] = {
 void courier_init(struct courier *courier, const struct session *session,
 		  const struct backend *backend)
 {
-	*courier = (struct courier){ .session = *session, .is_ahead = backend->forces };
+	*courier = (struct courier){ .session = *session, .forces = backend->forces };
 	courier->session.path = must_copy(session->path);
+}
+
+void courier_forget_faults(struct courier *courier)
+{
+	for (int channel = 0; channel < CHANNEL_COUNT; channel++) {
+		free(courier->faults[channel]);
+		courier->faults[channel] = NULL;
+	}
 }
 
 void courier_free(struct courier *courier)
 {
-	for (int channel = 0; channel < CHANNEL_COUNT; channel++)
-		free(courier->faults[channel]);
+	courier_forget_faults(courier);
 	free(courier->session.path);
 }
 
@@ -56,15 +64,26 @@ static struct window_name name_of(const struct courier *courier, enum channel ch
 }
 
 /* The newest sidecar stays, since whoever repairs the session numbers its last window from it. */
-static void delete_window(const struct courier *courier, enum channel channel, unsigned sequence,
-			  const char *path)
+static void delete_window(struct courier *courier, const struct backend *backend,
+			  enum channel channel, unsigned sequence)
 {
-	struct window_name before = name_of(courier, channel, sequence - 1);
-	char sidecar[PATH_MAX];
+	struct window_name name = name_of(courier, channel, sequence);
+	char path[PATH_MAX];
 
-	unlink(path);
-	if (layout_sidecar_path(sidecar, &before) == 0)
-		unlink(sidecar);
+	if (payload_find(path, &name) != 0)
+		return;
+	if (!courier->ledger.has_deleted) {
+		courier->ledger.has_deleted = true;
+		save(courier, backend);
+	}
+	if (unlink(path) != 0) {
+		courier->delete_error = errno;
+		return;
+	}
+	courier->deleted_count++;
+	name.sequence--;
+	if (layout_sidecar_path(path, &name) == 0)
+		unlink(path);
 }
 
 static enum answer send_pieces(struct courier *courier, struct link *link, struct payload *payload,
@@ -114,6 +133,7 @@ static enum delivery send_next_window(struct courier *courier, struct link *link
 	}
 	if (delivery == DELIVERY_FAILED) {
 		text_printf(&fault, "%s: %s", path_base(payload.path), text_string(&link->trouble));
+		courier->was_refused = true;
 		delivery = DELIVERY_DONE;
 	}
 	if (fault.length)
@@ -124,11 +144,14 @@ static enum delivery send_next_window(struct courier *courier, struct link *link
 	*sent = (struct channel_ledger){ name.sequence, 0, sent->request_count,
 					 sent->is_closed || payload.closes_channel };
 	courier->ledger.was_repaired |= payload.closes_session;
+	courier->ledger.row_count += payload.row_count;
+	courier->ledger.least_row_count =
+		MAX(courier->ledger.least_row_count, payload.claimed_row_count);
 	tally_add(&courier->sent, tally_timed(0, payload.file_bytes));
 	save(courier, link->backend);
 	if (link->backend->deletes && answer == ANSWER_STORED && !courier->ledger.rejected_count &&
 	    !courier->is_ahead)
-		delete_window(courier, channel, name.sequence, payload.path);
+		delete_window(courier, link->backend, channel, name.sequence);
 	return DELIVERY_MORE;
 }
 
@@ -137,7 +160,8 @@ static enum delivery send_windows(struct courier *courier, struct link *link)
 	for (int turn = 0; turn < WINDOWS_A_TURN; turn++) {
 		bool has_sent = false;
 
-		for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		for (int i = 0; i < CHANNEL_COUNT; i++) {
+			enum channel channel = (courier->first_channel + i) % CHANNEL_COUNT;
 			enum delivery delivery;
 
 			if (!(link->backend->channels & CHANNEL_BIT(channel)) ||
@@ -146,8 +170,11 @@ static enum delivery send_windows(struct courier *courier, struct link *link)
 			if (link->http.should_stop(link->http.context))
 				return DELIVERY_MORE;
 			delivery = send_next_window(courier, link, channel);
-			if (delivery >= DELIVERY_LATER)
+			if (delivery >= DELIVERY_LATER) {
+				/* So that a window that always fails holds up no other channel. */
+				courier->first_channel = (channel + 1) % CHANNEL_COUNT;
 				return delivery;
+			}
 			has_sent |= delivery == DELIVERY_MORE;
 		}
 		if (!has_sent)
@@ -195,18 +222,19 @@ static void find_hole(const struct courier *courier, const struct window_list *l
 			    "%s was never finished; only GPUFlight can finish its own, and ours "
 			    "need a folder that may be written",
 			    later->name);
-	else if (later || (judges_ends && !sent->is_closed))
+	else if (later || (judges_ends && !sent->is_closed) ||
+		 (courier->ledger.least_row_count && !sent->window_count))
 		text_printf(why, "%s.%u.log.gz is missing; put it back, and upload again",
 			    channel_names[channel], sent->window_count + 1);
 }
 
 /* Appends why the session must not be called complete, if it must not. */
-static void judge(const struct courier *courier, const struct backend *backend,
+static void judge(struct courier *courier, const struct backend *backend,
 		  const struct window_list *list, struct text *why)
 {
+	const struct ledger *ledger = &courier->ledger;
 	/* Only the system channel tells that a process died, and so left the others open. */
-	bool judges_ends =
-		backend->channels & CHANNEL_BIT(CHANNEL_SYSTEM) && !courier->ledger.was_repaired;
+	bool judges_ends = backend->channels & CHANNEL_BIT(CHANNEL_SYSTEM) && !ledger->was_repaired;
 
 	for (enum channel channel = 0; channel < CHANNEL_COUNT && !why->length; channel++) {
 		if (courier->faults[channel])
@@ -218,52 +246,83 @@ static void judge(const struct courier *courier, const struct backend *backend,
 	}
 	if (why->length)
 		return;
-	if (courier->ledger.rejected_count)
+	if (backend->channels == CHANNEL_ALL && ledger->was_repaired &&
+	    ledger->row_count < ledger->least_row_count)
+		text_put(why, "its files have fewer rows than were written; put back the last of "
+			      "each channel");
+	else if (!layout_is_finished(courier->session.path))
+		text_put(why, "it was never finished; only GPUFlight can finish its own, and ours "
+			      "need a folder that may be written");
+	if (why->length)
+		return;
+	if (ledger->rejected_count)
 		text_printf(why,
 			    "the backend rejected %lu of its lines; its own log should say why",
-			    (unsigned long)courier->ledger.rejected_count);
+			    (unsigned long)ledger->rejected_count);
 	else if (list->has_loss_marker)
 		text_put(why, "all that it has is sent, but part of it was lost as it was "
 			      "recorded; 'trace report' says how");
-	else if (!layout_is_finished(courier->session.path))
-		text_put(why, "its process died, and it cannot be finished here; copy it to a "
-			      "folder that may be written");
+	courier->is_all_sent = true;
 }
 
-static void delete_rest(const struct courier *courier, const struct backend *backend,
-			const struct window_list *list)
+static bool is_complete(const struct courier *courier, const struct backend *backend)
 {
-	char path[PATH_MAX];
+	return !(backend->channels & ~courier->ledger.completed_channels);
+}
 
-	for (const struct window_file *file = list->files; file < &list->files[list->count];
-	     file++) {
-		if (file->name[0] && backend->channels & CHANNEL_BIT(file->channel) &&
-		    file->sequence <= courier->ledger.channels[file->channel].window_count &&
-		    path_format(path, "%s/%s", courier->session.path, file->name) == 0)
-			delete_window(courier, file->channel, file->sequence, path);
+static void delete_rest(struct courier *courier, const struct backend *backend)
+{
+	struct window_list list;
+
+	if (!backend->deletes || !courier->ledger.is_confirmed)
+		return;
+	windows_list(&list, courier->session.path);
+	for (const struct window_file *file = list.files; file < &list.files[list.count]; file++) {
+		if (backend->channels & CHANNEL_BIT(file->channel) &&
+		    file->sequence <= courier->ledger.channels[file->channel].window_count)
+			delete_window(courier, backend, file->channel, file->sequence);
 	}
+	windows_free(&list);
 }
 
 static enum delivery conclude(struct courier *courier, struct link *link)
 {
-	enum delivery delivery = DELIVERY_DONE;
 	struct window_list list;
+	enum answer answer;
 
 	windows_list(&list, courier->session.path);
 	text_clear(&link->trouble);
-	if (!courier->ledger.is_complete) {
-		judge(courier, link->backend, &list, &link->trouble);
-		delivery = link->trouble.length
-				   ? DELIVERY_FAILED
-				   : deliveries[protocol_complete(link, &courier->session.origin)];
-		courier->ledger.is_complete = delivery == DELIVERY_DONE;
-		if (courier->ledger.is_complete)
-			save(courier, link->backend);
-	}
-	if (delivery == DELIVERY_DONE && link->backend->deletes)
-		delete_rest(courier, link->backend, &list);
+	judge(courier, link->backend, &list, &link->trouble);
 	windows_free(&list);
-	return delivery;
+	if (link->trouble.length)
+		return DELIVERY_FAILED;
+	answer = protocol_complete(link, &courier->session.origin);
+	courier->was_refused = answer == ANSWER_NOT_THIS;
+	courier->is_all_sent = false;
+	if (answer > ANSWER_TAKEN)
+		return deliveries[answer];
+	if (answer == ANSWER_TAKEN)
+		message_note("the backend had closed %s already",
+			     courier->session.origin.session_id);
+	courier->ledger.completed_channels |= link->backend->channels;
+	courier->ledger.is_confirmed = answer == ANSWER_STORED;
+	save(courier, link->backend);
+	delete_rest(courier, link->backend);
+	return DELIVERY_DONE;
+}
+
+/* On disk at once, so that resuming needs no --force. */
+static void forget_progress(struct courier *courier, const struct backend *backend)
+{
+	courier->forces = courier->ledger.was_left_to_gpuflight = false;
+	if (courier->ledger.has_deleted) {
+		message_error(
+			"%s cannot be sent again from its start, since uploaded logs were deleted",
+			courier->session.path);
+		return;
+	}
+	courier->ledger = (struct ledger){ .lock = courier->ledger.lock };
+	save(courier, backend);
 }
 
 static enum delivery deliver(struct courier *courier, struct link *link, bool may_repair)
@@ -271,9 +330,12 @@ static enum delivery deliver(struct courier *courier, struct link *link, bool ma
 	enum delivery delivery;
 	bool running;
 
-	if (courier->ledger.is_complete) {
+	if (courier->forces)
+		forget_progress(courier, link->backend);
+	if (courier->ledger.was_left_to_gpuflight || is_complete(courier, link->backend)) {
 		courier->was_done_before = !courier->sent.count;
-		return conclude(courier, link);
+		delete_rest(courier, link->backend);
+		return DELIVERY_DONE;
 	}
 	/* First: once it has ended, the windows that are there are all that there will be. */
 	running = is_running(courier, may_repair);
@@ -293,9 +355,11 @@ enum delivery courier_visit(struct courier *courier, struct link *link, bool may
 	else if (!http_is_token(courier->session.origin.session_id))
 		text_put(&link->trouble, "its id is not made of letters, digits, '.', '_' and '-', "
 					 "so its files are damaged");
-	if (link->trouble.length)
+	if (link->trouble.length) {
+		courier->was_refused = true;
 		return DELIVERY_FAILED;
-	if (!ledger_open(&courier->ledger, link->backend, &courier->session, courier->is_ahead))
+	}
+	if (!ledger_open(&courier->ledger, link->backend, &courier->session, !courier->is_ahead))
 		return DELIVERY_TAKEN;
 	delivery = deliver(courier, link, may_repair);
 	ledger_close(&courier->ledger);

@@ -19,9 +19,15 @@ enum delivery {
 struct courier {
 	struct session session;
 	struct ledger ledger;
-	bool is_ahead; /* of the ledger on disk, which could not be written or must be ignored */
+	bool is_ahead; /* of the ledger on disk, which could not be written */
+	bool forces;   /* the next visit forgets what was sent */
 	bool was_done_before;
-	struct tally sent;	     /* in this process */
+	bool was_refused; /* or failed in another way that no new file can mend */
+	bool is_all_sent; /* though it failed */
+	enum channel first_channel;
+	struct tally sent; /* in this process, like these two */
+	uint64_t deleted_count;
+	int delete_error;
 	char *faults[CHANNEL_COUNT]; /* why a channel can go no further */
 };
 
@@ -29,6 +35,8 @@ void courier_init(struct courier *courier, const struct session *session,
 		  const struct backend *backend);
 /* @may_repair: no launcher is about to finish the session, should its process have died. */
 enum delivery courier_visit(struct courier *courier, struct link *link, bool may_repair);
+/* Lets a session that failed be tried again. */
+void courier_forget_faults(struct courier *courier);
 /* Of the published windows that are not sent yet. */
 uint64_t courier_pending_bytes(const struct courier *courier, const struct backend *backend);
 void courier_free(struct courier *courier);

@@ -2,14 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/format/json_write.h"
-#include "common/session/layout.h"
+#include "launcher/upload/payload.h"
 
 #define LOCK_NAME ".gputrace-upload.lock"
 #define LEDGER_PREFIX ".gputrace-upload."
-#define MARK_OF_OURS "gputrace\n"
+#define OUR_MARK_TEXT "gputrace\n"
 #define ACK_PREFIX ".gpufl-window-ack."
 
 static int ledger_path(char path[PATH_MAX], const struct backend *backend,
@@ -44,34 +45,57 @@ static bool read_ledger(struct ledger *ledger, const char *path)
 	if (is_read) {
 		ledger->rejected_count = (uint64_t)json_int(json_get(&saved, "rejected"));
 		ledger->was_repaired = json_true(json_get(&saved, "repaired"));
-		ledger->is_complete = json_true(json_get(&saved, "complete"));
+		ledger->row_count = (uint64_t)json_int(json_get(&saved, "rows"));
+		ledger->least_row_count = (uint64_t)json_int(json_get(&saved, "least_rows"));
+		ledger->has_deleted = json_true(json_get(&saved, "deleted"));
+		ledger->completed_channels = (unsigned)json_int(json_get(&saved, "completed"));
+		ledger->is_confirmed = json_true(json_get(&saved, "confirmed"));
 	}
 	text_free(&contents);
 	return is_read;
 }
 
-/* What GPUFlight's uploader has done. It deletes the windows that it has sent. */
-static void read_gpuflights_marks(struct ledger *ledger, const struct session *session)
+/* GPUFlight's uploader deletes a window when a backend has it. One that is left can go again. */
+static bool was_taken_by_gpuflight(const struct session *session, enum channel channel,
+				   unsigned sequence)
 {
-	struct text mark = { 0 };
 	char path[PATH_MAX];
 
-	path_format(path, "%s/" LAYOUT_UPLOADED, session->path);
-	ledger->is_complete = file_read(path, &mark) == 0 && !mark.length;
-	text_free(&mark);
-	for (int channel = 0; channel < CHANNEL_COUNT; channel++) {
+	return path_format(path, "%s/" ACK_PREFIX "%s.%u", session->path, channel_names[channel],
+			   sequence) == 0 &&
+	       access(path, F_OK) == 0 &&
+	       payload_find(path, &(struct window_name){ session->path, "", channel, sequence }) ==
+		       -ENOENT;
+}
+
+static void read_gpuflights_marks(struct ledger *ledger, const struct session *session)
+{
+	ledger->was_left_to_gpuflight = ledger_find_mark(session->path) == MARK_GPUFLIGHTS;
+	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
 		struct channel_ledger *sent = &ledger->channels[channel];
 
-		while (path_format(path, "%s/" ACK_PREFIX "%s.%u", session->path,
-				   channel_names[channel], sent->window_count + 1) == 0 &&
-		       access(path, F_OK) == 0)
+		while (was_taken_by_gpuflight(session, channel, sent->window_count + 1)) {
 			*sent = (struct channel_ledger){ sent->window_count + 1, 0,
 							 sent->window_count + 1, true };
+			ledger->has_deleted = true;
+			/* What was in it cannot be known. */
+			ledger->row_count = INT64_MAX;
+		}
 	}
 }
 
+enum upload_mark ledger_find_mark(const char *session_path)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (path_format(path, "%s/" LAYOUT_UPLOADED, session_path) != 0 || stat(path, &status) != 0)
+		return MARK_NONE;
+	return status.st_size ? MARK_OURS : MARK_GPUFLIGHTS;
+}
+
 bool ledger_open(struct ledger *ledger, const struct backend *backend,
-		 const struct session *session, bool is_afresh)
+		 const struct session *session, bool reads)
 {
 	struct flock whole = { .l_type = F_WRLCK };
 	char path[PATH_MAX];
@@ -82,7 +106,7 @@ bool ledger_open(struct ledger *ledger, const struct backend *backend,
 		ledger_close(ledger);
 		return false;
 	}
-	if (!is_afresh && ledger_path(path, backend, session) == 0 && !read_ledger(ledger, path))
+	if (reads && ledger_path(path, backend, session) == 0 && !read_ledger(ledger, path))
 		read_gpuflights_marks(ledger, session);
 	return true;
 }
@@ -93,7 +117,7 @@ static void mark_uploaded(const struct session *session)
 	char path[PATH_MAX];
 
 	/* Not empty as GPUFlight's is, so that it does not keep us from another backend. */
-	text_put(&mark, MARK_OF_OURS);
+	text_put(&mark, OUR_MARK_TEXT);
 	if (path_format(path, "%s/" LAYOUT_UPLOADED, session->path) == 0)
 		file_replace(path, &mark);
 	text_free(&mark);
@@ -118,13 +142,17 @@ int ledger_save(const struct ledger *ledger, const struct backend *backend,
 	}
 	json_put_u64(&out, "rejected", ledger->rejected_count);
 	json_put_bool(&out, "repaired", ledger->was_repaired);
-	json_put_bool(&out, "complete", ledger->is_complete);
+	json_put_u64(&out, "rows", ledger->row_count);
+	json_put_u64(&out, "least_rows", ledger->least_row_count);
+	json_put_bool(&out, "deleted", ledger->has_deleted);
+	json_put_u64(&out, "completed", ledger->completed_channels);
+	json_put_bool(&out, "confirmed", ledger->is_confirmed);
 	text_put(&out, "}\n");
 	if (backend->cursor && !(error = path_format(path, "%s.d", backend->cursor)))
 		error = folder_make_all(path);
 	error = error ? error : ledger_path(path, backend, session);
 	error = error ? error : file_replace(path, &out);
-	if (ledger->is_complete)
+	if (ledger->completed_channels)
 		mark_uploaded(session);
 	text_free(&out);
 	return error;

@@ -19,20 +19,36 @@ struct channel_ledger {
 struct ledger {
 	struct channel_ledger channels[CHANNEL_COUNT];
 	uint64_t rejected_count; /* of lines */
-	bool was_repaired;	 /* so its channels need not be closed */
-	bool is_complete;
+	uint64_t row_count;	 /* of the batches sent */
+	/* If it was repaired, its channels need not be closed, but must have this many rows. */
+	bool was_repaired;
+	uint64_t least_row_count;
+	bool has_deleted;
+	unsigned completed_channels; /* CHANNEL_BIT()s of those that were sent when it was completed
+				      */
+	bool is_confirmed; /* the backend agreed to that, and had not closed it by itself */
+	bool was_left_to_gpuflight; /* whose uploader has marked it as sent, to some backend */
 	struct kept_file lock;
 };
 
 /*
- * Takes the session from other uploaders, and learns what they have done unless @is_afresh. False
- * if one is at it. In a folder that may not be written, @ledger is the only record.
+ * Takes the session from other uploaders, and learns what they have done if @reads. False if one is
+ * at it. In a folder that may not be written, @ledger is the only record.
  */
 bool ledger_open(struct ledger *ledger, const struct backend *backend,
-		 const struct session *session, bool is_afresh);
+		 const struct session *session, bool reads);
 /* Returns 0 or a negative errno. */
 int ledger_save(const struct ledger *ledger, const struct backend *backend,
 		const struct session *session);
 void ledger_close(struct ledger *ledger);
+
+/* Who has marked a session as uploaded. */
+enum upload_mark {
+	MARK_NONE,
+	MARK_OURS,
+	MARK_GPUFLIGHTS,
+};
+
+enum upload_mark ledger_find_mark(const char *session_path);
 
 #endif

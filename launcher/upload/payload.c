@@ -19,20 +19,29 @@ static enum payload_state faulty(const struct payload *payload, struct text *fau
 	return PAYLOAD_FAULTY;
 }
 
-/* While GPUFlight compresses a window, the plain file is the whole one. */
+int payload_find(char path[PATH_MAX], const struct window_name *name)
+{
+	bool has_sidecar = layout_sidecar_path(path, name) == 0 && access(path, F_OK) == 0;
+	bool has_packed = layout_window_path(path, name) == 0 && access(path, F_OK) == 0;
+	char *suffix = path + strlen(path) - strlen(GZIP_SUFFIX);
+
+	/* Until it has a sidecar, GPUFlight may still be compressing the plain file. */
+	if (has_sidecar && has_packed)
+		return 0;
+	*suffix = '\0';
+	if (access(path, F_OK) == 0)
+		return 0;
+	*suffix = GZIP_SUFFIX[0];
+	return access(path, F_OK) == 0 ? 0 : -errno;
+}
+
 static int find_file(struct payload *payload, const struct window_name *name)
 {
+	int error = payload_find(payload->path, name);
 	struct stat status;
-	char *suffix;
 
-	layout_window_path(payload->path, name);
-	suffix = payload->path + strlen(payload->path) - strlen(GZIP_SUFFIX);
-	*suffix = '\0';
-	if (stat(payload->path, &status) != 0) {
-		*suffix = GZIP_SUFFIX[0];
-		if (stat(payload->path, &status) != 0)
-			return -errno;
-	}
+	if (error || stat(payload->path, &status) != 0)
+		return error ? error : -errno;
 	payload->file_bytes = (uint64_t)status.st_size;
 	return S_ISREG(status.st_mode) ? 0 : -EINVAL;
 }
@@ -86,6 +95,7 @@ static bool identify(struct payload *payload, const struct window_name *name, ui
 
 static void look_for_shutdown(struct payload *payload, struct json line)
 {
+	struct outcome outcome = { 0 };
 	struct json_object record;
 
 	if (!memmem(line.at, MIN((size_t)(line.end - line.at), (size_t)TYPE_WITHIN_BYTES),
@@ -94,6 +104,19 @@ static void look_for_shutdown(struct payload *payload, struct json line)
 		return;
 	payload->closes_channel = true;
 	payload->closes_session |= json_true(json_get(&record, "synthetic"));
+	/* A note may explain rows that were counted and never written. */
+	if (outcome_read(&outcome, &record) && !outcome.note_count)
+		payload->claimed_row_count = outcome.row_count;
+}
+
+/* Rows hold only numbers, so each bracket after the first opens one. */
+static void count_rows(struct payload *payload, struct json line)
+{
+	static const char rows[] = "\"rows\":[";
+	const char *at = memmem(line.at, (size_t)(line.end - line.at), rows, strlen(rows));
+
+	for (at = at ? at + strlen(rows) : line.end; at < line.end; at++)
+		payload->row_count += *at == '[';
 }
 
 /* Reads it through, so that no part of a damaged window is sent. */
@@ -105,8 +128,10 @@ static enum payload_state inspect(struct payload *payload, struct text *fault)
 
 	if (error)
 		return faulty(payload, fault, "cannot be read: ", error);
-	for (struct json line; lines_next(&lines, &line);)
+	for (struct json line; lines_next(&lines, &line);) {
 		look_for_shutdown(payload, line);
+		count_rows(payload, line);
+	}
 	is_sound = !lines.damaged && lines.line_count && !lines.too_long_count;
 	payload->is_whole = !gzdirect(lines.file) && payload->file_bytes <= REQUEST_BYTES_MAX &&
 			    gztell(lines.file) <= REQUEST_LINE_BYTES_MAX;
@@ -176,6 +201,9 @@ static enum payload_state cut_piece(struct payload *payload, struct piece *piece
 	text_free(&lines);
 	snprintf(seed, sizeof(seed), "%s %u", payload->id, payload->piece_count++);
 	uuid_derive(piece->id, seed);
+	/* Should it have gone whole before someone unpacked it, the backend will notice. */
+	if (payload->piece_count == 1)
+		memcpy(piece->id, payload->id, sizeof(piece->id));
 	if (payload->lines.damaged || piece->bytes.length > REQUEST_BYTES_MAX)
 		return faulty(payload, fault, "has changed, or has a line that no request can hold",
 			      0);

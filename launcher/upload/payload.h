@@ -14,9 +14,11 @@ struct payload {
 	char id[UUID_SIZE];
 	uint64_t file_bytes;
 	bool is_whole;
-	bool closes_channel;  /* it has a shutdown record */
-	bool closes_session;  /* a synthetic one, so that other channels may have none */
-	unsigned piece_count; /* given so far */
+	bool closes_channel; /* it has a shutdown record */
+	bool closes_session; /* a synthetic one, so that other channels may have none */
+	uint64_t row_count;
+	uint64_t claimed_row_count; /* of the whole session, by that record */
+	unsigned piece_count;	    /* given so far */
 	struct lines lines;
 	struct text carried; /* the line that did not fit the last piece */
 };
@@ -27,6 +29,8 @@ enum payload_state {
 	PAYLOAD_FAULTY,
 };
 
+/* Gives the path of the window's file, packed or plain. Returns 0 or a negative errno. */
+int payload_find(char path[PATH_MAX], const struct window_name *name);
 /* Appends to @fault what is wrong with a faulty one. Only one that is ready must be closed. */
 enum payload_state payload_open(struct payload *payload, const struct window_name *name,
 				struct text *fault);

@@ -42,14 +42,28 @@ static const struct meaning untrusted = {
 };
 static const struct meaning conflict = {
 	.answer = ANSWER_NOT_THIS,
-	.words = "the backend holds other bytes under this window's id; delete the session there, "
-		 "and upload it with --force"
+	.words = "the backend holds other bytes under this window's id; one of the two copies has "
+		 "been changed, so compare them"
 };
 static const struct meaning stranger = {
 	.answer = ANSWER_NEVER,
 	.words =
 		"the reply is not a backend's, and may be a login page; check the URL and any proxy"
 };
+
+static const struct meaning declined = {
+	.answer = ANSWER_NOT_THIS,
+	.words = "the backend says that it has not stored the window; its own log should say why"
+};
+
+static bool declines(const struct json_object *reply)
+{
+	struct json acknowledged = json_get(reply, "window_acknowledged");
+
+	return json_present(acknowledged) && !json_true(acknowledged) &&
+	       !json_true(json_get(reply, "accepted_for_processing")) &&
+	       !json_int(json_get(reply, "accepted"));
+}
 
 static const struct meaning *meaning_of(struct http_reply *reply, struct json_object *object)
 {
@@ -66,6 +80,8 @@ static const struct meaning *meaning_of(struct http_reply *reply, struct json_ob
 		meaning++;
 	if (reply->status == 409 && strstr(body, "window_identity_conflict"))
 		return &conflict;
+	if (meaning->answer == ANSWER_TAKEN && declines(object))
+		return &declined;
 	return meaning->answer == ANSWER_TAKEN && json_present(json) && !is_json ? &stranger
 										 : meaning;
 }
@@ -110,11 +126,12 @@ static enum answer post(struct link *link, const char *route, const struct origi
 	reply = http_post(&link->http, request);
 	meaning = meaning_of(&reply, &object);
 	answer = meaning->answer;
-	if (answer == ANSWER_TAKEN && json_true(json_get(&object, "window_acknowledged")))
+	if (answer == ANSWER_TAKEN &&
+	    (!request->body || json_true(json_get(&object, "window_acknowledged"))))
 		answer = ANSWER_STORED;
-	/* Closed already: an earlier uploader died before it could note that. */
+	/* Closed already: by the backend itself, or for an uploader that never heard the reply. */
 	if (!request->body && reply.status == 409 && meaning != &conflict)
-		answer = ANSWER_STORED;
+		answer = ANSWER_TAKEN;
 	link->rejected_count = (uint64_t)json_int(json_get(&object, "rejected"));
 	link->retry_after_s = reply.retry_after_s;
 	explain(link, meaning, &reply);

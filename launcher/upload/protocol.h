@@ -36,6 +36,7 @@ struct piece {
 
 enum answer protocol_send_window(struct link *link, const struct origin *origin,
 				 const struct piece *window);
+/* ANSWER_TAKEN means that the backend had closed the session already. */
 enum answer protocol_complete(struct link *link, const struct origin *origin);
 
 #endif

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -15,6 +16,7 @@
 #define LOOK_EVERY_NS (500 * NS_PER_MS)
 #define DRAIN_LOOK_EVERY_NS (50 * NS_PER_MS)
 #define STRAGGLERS_WAIT_NS (3 * NS_PER_S) /* for processes that end just after the program */
+#define COPYING_NS (10 * NS_PER_S)
 #define PAUSE_FIRST_NS (200 * NS_PER_MS)
 #define PAUSE_LONGEST_NS (30 * NS_PER_S)
 #define RETRY_AFTER_MAX_S 3600
@@ -24,6 +26,8 @@
 struct entry {
 	struct courier courier;
 	enum delivery last;
+	int64_t folder_ns;  /* when its folder had last changed, before that visit */
+	uint64_t said_hash; /* of the failure that has been reported */
 };
 
 struct uploader {
@@ -45,7 +49,12 @@ struct uploader {
 	size_t done_count;
 	size_t done_before_count;
 	size_t failed_count;
+	size_t unreadable_count;
+	uint64_t deleted_count;
+	int delete_error;
+	bool can_resume; /* some session that failed has more to send */
 	bool is_refused;
+	bool is_interrupted;
 };
 
 #define SAY(level, ...) (progress_clear(), message_at(level, __VA_ARGS__))
@@ -58,15 +67,21 @@ static bool is_service(const struct uploader *uploader)
 /* Waits up to @wait_ns, or without end if that is negative, for the word to drain. */
 static void await_word(struct uploader *uploader, int64_t wait_ns)
 {
-	struct pollfd told = { uploader->drain_mono_ns ? -1 : uploader->task->follow_fd, POLLIN,
-			       0 };
+	struct pollfd told[] = {
+		{ uploader->drain_mono_ns ? -1 : uploader->task->follow_fd, POLLIN, 0 },
+		{ uploader->task->stop_fd, POLLIN, 0 },
+	};
 
-	if (poll(&told, 1, wait_ns < 0 ? -1 : (int)(wait_ns / NS_PER_MS)) > 0)
+	poll(told, ARRAY_SIZE(told), wait_ns < 0 ? -1 : (int)(wait_ns / NS_PER_MS));
+	if (told[0].revents)
 		uploader->drain_mono_ns = clock_mono_ns();
+	uploader->is_interrupted |= told[1].revents;
 }
 
 static int64_t time_left_ns(const struct uploader *uploader)
 {
+	if (uploader->is_interrupted)
+		return 0;
 	return uploader->drain_mono_ns
 		       ? uploader->task->drain_ns - (clock_mono_ns() - uploader->drain_mono_ns)
 		       : INT64_MAX;
@@ -95,23 +110,40 @@ static void find_sessions(struct uploader *uploader)
 					      ->courier,
 				     session, task->backend);
 	}
-	if (list.unreadable_count && uploader->drain_mono_ns && !task->launch_id) {
+	if (list.unreadable_count > uploader->unreadable_count && !task->launch_id)
 		SAY(MESSAGE_QUIET, "this user may not read %zu session%s in %s",
 		    list.unreadable_count, plural(list.unreadable_count), task->folder);
-		uploader->failed_count += list.unreadable_count;
-	}
+	uploader->unreadable_count = task->launch_id ? 0 : list.unreadable_count;
 	sessions_free(&list);
 }
 
-static void settle(struct uploader *uploader, size_t index)
+static void report_failure(struct uploader *uploader, struct entry *entry)
+{
+	struct text *trouble = &uploader->link.trouble;
+	uint64_t hash = hash_bytes(trouble->data, trouble->length, 1);
+
+	if (hash != entry->said_hash)
+		SAY(MESSAGE_QUIET, "%s is not complete on the backend: %s",
+		    entry->courier.session.path, text_string(trouble));
+	entry->said_hash = hash;
+}
+
+/* False if it is kept: a session that is being copied into a followed folder has holes at first. */
+static bool settle(struct uploader *uploader, size_t index)
 {
 	struct entry *entry = &uploader->entries[index];
 	const struct courier *courier = &entry->courier;
 
 	if (entry->last == DELIVERY_FAILED) {
-		SAY(MESSAGE_QUIET, "%s is not complete on the backend: %s", courier->session.path,
-		    text_string(&uploader->link.trouble));
+		report_failure(uploader, entry);
+		if (is_service(uploader) && !uploader->drain_mono_ns && !courier->was_refused)
+			return false;
 		uploader->failed_count++;
+		uploader->can_resume |= !courier->is_all_sent;
+	} else if (courier->ledger.was_left_to_gpuflight) {
+		SAY(MESSAGE_NORMAL,
+		    "GPUFlight's uploader has marked %s as sent; --force sends it all the same",
+		    courier->session.path);
 	} else if (courier->was_done_before) {
 		uploader->done_before_count++;
 	} else {
@@ -121,6 +153,7 @@ static void settle(struct uploader *uploader, size_t index)
 	}
 	courier_free(&entry->courier);
 	memmove(entry, entry + 1, (--uploader->count - index) * sizeof(*entry));
+	return true;
 }
 
 static bool is_time_to_say(struct uploader *uploader)
@@ -144,8 +177,11 @@ static int64_t back_off(struct uploader *uploader)
 	uploader->pause_ns = MIN(MAX(2 * uploader->pause_ns, PAUSE_FIRST_NS), PAUSE_LONGEST_NS);
 	uploader->resume_mono_ns = clock_mono_ns() + asked_ns;
 	half_ns = uploader->pause_ns / 2;
-	text_clear(&uploader->last_trouble);
-	text_put(&uploader->last_trouble, text_string(&uploader->link.trouble));
+	/* A request that our own deadline cut short says less than the one before it. */
+	if (time_left_ns(uploader) > 0 || !uploader->last_trouble.length) {
+		text_clear(&uploader->last_trouble);
+		text_put(&uploader->last_trouble, text_string(&uploader->link.trouble));
+	}
 	if (uploader->pause_ns > 2 * PAUSE_FIRST_NS && is_time_to_say(uploader))
 		SAY(MESSAGE_NORMAL, "%s; trying again", text_string(&uploader->last_trouble));
 	return half_ns + (int64_t)(hash_bytes(&uploader->resume_mono_ns, sizeof(int64_t),
@@ -164,11 +200,33 @@ static void show_progress(struct uploader *uploader)
 			     units_bytes(uploader->pending_bytes).text);
 }
 
+/* One that failed is left alone once its folder has been for a while. */
+static bool is_due(const struct uploader *uploader, struct entry *entry)
+{
+	int64_t before_ns = entry->folder_ns;
+	struct stat status = { 0 };
+
+	stat(entry->courier.session.path, &status);
+	entry->folder_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+	return entry->last != DELIVERY_FAILED || uploader->drain_mono_ns ||
+	       entry->folder_ns != before_ns || llabs(clock_epoch_ns() - before_ns) < COPYING_NS;
+}
+
 static enum delivery visit(struct uploader *uploader, struct entry *entry)
 {
 	struct tally before = entry->courier.sent;
 
+	if (entry->last == DELIVERY_FAILED)
+		courier_forget_faults(&entry->courier);
 	entry->last = courier_visit(&entry->courier, &uploader->link, uploader->drain_mono_ns);
+	uploader->deleted_count += entry->courier.deleted_count;
+	entry->courier.deleted_count = 0;
+	if (entry->courier.delete_error && !uploader->delete_error) {
+		uploader->delete_error = entry->courier.delete_error;
+		SAY(MESSAGE_QUIET,
+		    "cannot delete the uploaded logs in %s: %s; let this user write there",
+		    entry->courier.session.path, strerror(uploader->delete_error));
+	}
 	uploader->sent.count += entry->courier.sent.count - before.count;
 	uploader->sent.bytes += entry->courier.sent.bytes - before.bytes;
 	uploader->drained_bytes += entry->courier.sent.bytes - before.bytes;
@@ -190,11 +248,12 @@ static int64_t make_round(struct uploader *uploader)
 
 	for (size_t left = uploader->count; left && !should_stop(uploader); left--) {
 		size_t index = uploader->turn %= uploader->count;
-		enum delivery delivery = visit(uploader, &uploader->entries[index]);
+		struct entry *entry = &uploader->entries[index];
+		enum delivery delivery =
+			is_due(uploader, entry) ? visit(uploader, entry) : DELIVERY_RUNNING;
 
-		if (delivery == DELIVERY_DONE || delivery == DELIVERY_FAILED)
-			settle(uploader, index);
-		else
+		if ((delivery != DELIVERY_DONE && delivery != DELIVERY_FAILED) ||
+		    !settle(uploader, index))
 			uploader->turn++;
 		uploader->is_refused = delivery == DELIVERY_REFUSED;
 		if (delivery == DELIVERY_LATER || uploader->is_refused)
@@ -245,7 +304,8 @@ static void drain(struct uploader *uploader)
 	for (size_t i = 0; i < uploader->count; i++) {
 		uploader->pending_bytes += courier_pending_bytes(&uploader->entries[i].courier,
 								 uploader->task->backend);
-		uploader->entries[i].last = DELIVERY_MORE;
+		if (uploader->entries[i].last == DELIVERY_RUNNING)
+			uploader->entries[i].last = DELIVERY_MORE;
 	}
 	while (uploader->count && !uploader->is_refused &&
 	       owed_ns(uploader) < time_left_ns(uploader)) {
@@ -264,6 +324,11 @@ static void explain_leftovers(struct uploader *uploader)
 
 	if (uploader->is_refused)
 		message_error("the upload failed: %s", text_string(&uploader->link.trouble));
+	else if (uploader->is_interrupted)
+		message_error("the upload was interrupted");
+	else if (uploader->entries->last == DELIVERY_TAKEN)
+		message_error("the upload ran out of time while another uploader had %s",
+			      uploader->entries->courier.session.path);
 	else if (only_running_are_left(uploader))
 		message_error("%zu session%s still being recorded, and sent only so far", count,
 			      count == 1 ? " is" : "s are");
@@ -285,20 +350,25 @@ static int conclude(struct uploader *uploader)
 
 	progress_clear();
 	if (uploader->done_count || uploader->sent.count)
-		message_note("uploaded %s window%s (%s) to %s, and completed %zu session%s%s",
+		message_note("uploaded %s window%s (%s) to %s, and completed %zu session%s",
 			     units_count(uploader->sent.count).text, plural(uploader->sent.count),
 			     units_bytes(uploader->sent.bytes).text, backend->url,
-			     uploader->done_count, plural(uploader->done_count),
-			     backend->deletes ? "; the local logs are deleted" : "");
+			     uploader->done_count, plural(uploader->done_count));
+	if (uploader->deleted_count)
+		message_note("deleted %s local log file%s",
+			     units_count(uploader->deleted_count).text,
+			     plural(uploader->deleted_count));
 	if (uploader->done_before_count && !uploader->task->launch_id)
 		message_note("%zu session%s there already; --force would send again",
 			     uploader->done_before_count,
 			     uploader->done_before_count == 1 ? " was" : "s were");
 	if (uploader->count)
 		explain_leftovers(uploader);
-	if ((!uploader->count || is_stopped_service) && !uploader->failed_count)
+	if ((!uploader->count || is_stopped_service) && !uploader->failed_count &&
+	    !uploader->unreadable_count)
 		return STATUS_OK;
-	backend_explain_resuming(backend, uploader->task->folder);
+	if (uploader->count || uploader->can_resume)
+		backend_explain_resuming(backend, uploader->task->folder);
 	return STATUS_UPLOAD_FAILED;
 }
 

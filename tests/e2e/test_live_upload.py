@@ -24,15 +24,17 @@ def backend():
         yield made
 
 
+def kernels_on(backend):
+    windows = [gzip.decompress(body) for _, body in list(backend.windows.values())]
+    records = [json.loads(line) for window in windows for line in window.splitlines()]
+    return sum(len(record["rows"]) for record in records if "kernel_event" in record["type"])
+
+
 def test_windows_arrive_while_the_program_runs(rig, backend):
     launcher, _ = rig.start_trace(
         "start launch 1000 sync await launch 9", "--upload", env=backend.env
     )
-    (place,) = wait_until(
-        lambda: [place for place in list(backend.windows) if place[1] == "device"]
-    )
-    lines = map(json.loads, gzip.decompress(backend.windows[place][1]).splitlines())
-    assert sum(len(line["rows"]) for line in lines if "kernel_event" in line["type"]) == 1000
+    wait_until(lambda: kernels_on(backend) == 1000)
     assert launcher.poll() is None and backend.completed == {}
     result = rig.finish(launcher)
     assert result.returncode == 0 and "completed 1 session" in result.stderr
@@ -112,6 +114,9 @@ def test_the_key_is_nowhere_to_be_seen(standin, backend, given_by):
         ("--backend-url=http://me:hunter2@127.0.0.1", {}, "with no user"),
         ("--api-key-file=none", {}, "No such file"),
         ("--ca-file=none", {}, "No such file"),
+        ("--ca-file=.", {}, "Is a directory"),
+        ("--api-key-file=gpfl_hunter2", {}, "looks like the key itself"),
+        ("--stall-timeout=0", {}, "above 0"),
         ("--agent-jar=none", {}, "No such file"),
         ("--api-version=..", {}, "such as v1"),
         ("--log-types=devices", {}, "device, scope, system and sass"),
@@ -157,7 +162,7 @@ def test_the_java_uploader_is_started_as_gpuflight_does(standin, backend, java):
 
 
 def test_the_java_uploaders_failures_are_not_hidden(standin, java):
-    standin.trace("start")
+    standin.trace("start", "--upload")
     flags = ["upload", standin.output, "--agent-jar=agent.jar"]
     assert "did not finish" in standin.ask(*flags, status=4, env={"MARK": ".failed"}).stderr
     assert "GPUFL_AGENT_EXIT_IF_EMPTY=1" in java.read_text()
@@ -185,7 +190,16 @@ def test_monitor(rig, backend):
     assert "GPU" in report["gpus"][0]["name"] or "NVIDIA" in report["gpus"][0]["name"]
 
 
+@needs_prompt_signals
+def test_the_monitor_survives_under_nohup(standin):
+    monitor = standin.start(["nohup", TRACE, "monitor", "-o", standin.output, "--interval=5"])
+    assert "sampling 2 GPUs" in monitor.stderr.readline()
+    monitor.send_signal(signal.SIGHUP)
+    wait_until(lambda: list(standin.output.glob("*/.tmp/system*")))
+    assert standin.report()["processes"][0]["ending"] == "running"
+
+
 def test_monitor_without_a_gpu(standin):
     said = standin.ask("monitor", status=3, env={"STANDIN_NO_NVML": "1"}).stderr
     assert "finds no GPU" in said and not list(standin.folder.glob(".gpufl/monitor/*"))
-    assert "at least 10" in standin.ask("monitor", "--interval=0", status=2).stderr
+    assert "at least 1" in standin.ask("monitor", "--interval=0", status=2).stderr

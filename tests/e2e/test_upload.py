@@ -224,11 +224,102 @@ def test_windows_without_sidecars_keep_their_ids(standin, backend, session):
 
 
 def test_what_gpuflights_uploader_did_counts(standin, backend, session):
+    (session / ".uploaded").touch()
+    assert "GPUFlight's uploader has marked" in upload(standin, "--delete-uploaded")
+    (session / ".uploaded").unlink()
     (session / "device.1.log.gz").unlink()
-    (session / ".gpufl-window-ack.device.1").touch()
+    for name in ["device.1", "device.2", "scope.1"]:
+        (session / f".gpufl-window-ack.{name}").touch()
     backend.counts[session.name, "device"] = 1
     upload(standin)
+    assert backend.holds(standin.output)
+
+
+@pytest.mark.parametrize("lost", ["last window", "channel"])
+def test_a_killed_session_with_a_hole_is_not_completed(standin, backend, lost):
+    standin.trace("start launch 150 sleep 600 kill 9", "--details=0", status=137)
+    (session,) = standin.output.iterdir()
+    for path in [
+        *session.glob(".gpufl-window.*"),
+        *session.glob("sass.*" * (lost == "channel") or "-"),
+    ]:
+        path.unlink()
+    if lost == "last window":
+        lines = gzip.decompress((session / "device.1.log.gz").read_bytes()).splitlines(True)
+        (session / "device.1.log.gz").write_bytes(gzip.compress(lines[0]))
+    assert "put" in upload(standin, status=4) and backend.completed == {}
+
+
+def test_a_stray_plain_file_does_not_go_in_place_of_the_window(standin, backend, session):
+    packed = (session / "device.1.log.gz").read_bytes()
+    (session / "device.1.log").write_bytes(gzip.decompress(packed).splitlines(True)[0])
+    upload(standin)
+    assert backend.holds(standin.output)
+
+
+def test_force_is_remembered_but_strands_nothing(standin, backend, session):
+    upload(standin)
+    backend.misbehave = in_turn(Reply(401))
+    upload(standin, "--force", status=4)
+    backend.misbehave = in_turn(None, Reply(402))
+    upload(standin, "--delete-uploaded", status=4)
+    assert "logs were deleted" in upload(standin, "--force")
+    assert len(backend.requests) == 2 * (len(backend.windows) + 1) + 2
+
+
+@pytest.mark.parametrize(
+    "to_window, to_completion, status",
+    [(Reply(202), Reply(409), 0), (Reply(200, {"window_acknowledged": False}), None, 4)],
+)
+def test_nothing_is_deleted_on_a_doubtful_reply(
+    standin, backend, session, to_window, to_completion, status
+):
+    files = set(session.glob("*.gz"))
+    backend.misbehave = lambda request: to_window if request.body else to_completion
+    assert "local log file" not in upload(standin, "--delete-uploaded", status=status)
+    assert set(session.glob("*.gz")) == files
+
+
+def test_a_session_keeps_its_id_when_only_sidecars_are_left(standin, backend, session):
+    (session / ".gputrace-totals.json").unlink()
+    backend.misbehave = lambda request: None if request.body else Reply(403)
+    upload(standin, "--delete-uploaded", status=4)
+    backend.misbehave = in_turn()
+    standin.ask("upload", f"{session.rename(standin.folder / 'renamed')}/")
     assert list(backend.completed) == [session.name]
+
+
+def test_one_failing_channel_holds_up_no_other(standin, backend, session):
+    backend.misbehave = lambda r: Reply(500) if "device" in r.headers.values() else None
+    assert "HTTP 500" in upload(standin, "--timeout=2", status=4).split("ran out of time")[1]
+    assert {channel for _, channel, _ in backend.windows} == {"scope", "system", "sass"}
+
+
+def test_an_interrupted_upload_says_how_to_resume(standin, backend, session):
+    backend.misbehave = lambda request: STALL
+    uploader = standin.start([TRACE, "upload", standin.output])
+    wait_until(lambda: backend.requests)
+    assert "another uploader had" in upload(standin, "--timeout=0.2", status=4)
+    uploader.terminate()
+    result = standin.finish(uploader)
+    assert result.returncode == 4 and "interrupted" in result.stderr and "resume" in result.stderr
+
+
+def test_following_takes_up_a_session_whose_hole_is_mended(standin, backend, session):
+    (session / "device.2.log.gz").rename(standin.folder / "late")
+    follower = standin.start([TRACE, "upload", "--follow", "-q", standin.output])
+    assert "device.2.log.gz is missing" in follower.stderr.readline()
+    (standin.folder / "late").rename(session / "device.2.log.gz")
+    wait_until(lambda: backend.completed)
+    follower.terminate()
+    assert standin.finish(follower).returncode == 0 and backend.holds(standin.output)
+
+
+def test_following_needs_a_folder_that_can_be_read(standin, backend):
+    standin.output.mkdir(0)
+    command = [*standin.obeying_permissions(), TRACE, "upload", "--follow", standin.output]
+    assert "cannot follow" in standin.run(command).stderr
+    standin.output.chmod(0o755)
 
 
 @pytest.mark.parametrize("kind", ["plain", "inflates too far", "too large"])
@@ -265,6 +356,8 @@ def test_only_the_chosen_channels_go(standin, backend, session):
         standin, "--log-types=Scope, system", "--api-path=/api/v1/", "--retries=3", "--all-sessions"
     )
     assert {channel for _, channel, _ in backend.windows} == {"scope", "system"}
+    backend.misbehave = lambda request: Reply(409)
+    assert "has closed this session" in upload(standin, status=4)
 
 
 def test_a_folder_that_may_not_be_written(standin, backend, session):
