@@ -110,7 +110,7 @@ static const struct column gpu_columns[] = {
 	{ "sm_count", NULL, UNIT_COUNT, 0 },
 	{ "busy_ns", "busy", UNIT_NS, COLUMN_ALWAYS },
 	{ "utilisation", "mean use", UNIT_SHARE, 0 },
-	{ "peak_used_bytes", "peak memory", UNIT_BYTES, 0 },
+	{ "peak_used_bytes", "peak mem", UNIT_BYTES, 0 },
 	{ "mean_power_w", "mean W", UNIT_COUNT, 0 },
 	{ "peak_power_w", NULL, UNIT_COUNT, 0 },
 	{ "peak_temperature_c", "peak C", UNIT_COUNT, COLUMN_SPARE },

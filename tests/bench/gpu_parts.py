@@ -57,12 +57,17 @@ def compare_loops(label, program, tools, settings):
     """One process for each tool. Its first loop, which all run at once, is the warm-up."""
     runs = {tool.label: start(tool, program, settings.scratch) for tool in tools}
     rounds = {label: [] for label in runs}
-    for run in runs.values():
-        run.await_loop()
-    for tool in turns(tools, settings.rounds):
-        rounds[tool.label].append({"loop_s": runs[tool.label].run_loop()["loop_s"]})
+    for tool in [*tools, *turns(tools, settings.rounds)]:
+        if not (run := runs.get(tool.label)):
+            continue
+        try:
+            figures = run.run_loop() if run.figures else run.await_loop()
+            rounds[tool.label].append({"loop_s": figures["loop_s"]})
+        except AssertionError:
+            # A program can fail under one tool alone, which should not cost the others' figures.
+            settings.take_later(checked(label, runs.pop(tool.label)))
     for tool, run in runs.items():
-        settings.take_later(checked(label, run, rounds[tool]))
+        settings.take_later(checked(label, run, rounds[tool][1:]))
     time.sleep(PROGRAM_EXIT_S)
 
 

@@ -203,3 +203,15 @@ def test_the_recorded_sample_opens_whole(standin):
     report = standin.report(ROOT / "samples/recorded")
     assert report["complete"] and report["ranges"][0]["kernels"] == 50
     assert (report["totals"]["kernels"], report["totals"]["copy_bytes"]) == (50, 12 << 20)
+
+
+def test_a_pytorch_run_recorded_on_a_gpu_says_what_to_fix(standin):
+    """samples/train.py on an H100, in format 1. nsys counted the same kernels."""
+    session = ROOT / "tests/e2e/pytorch-session"
+    report = standin.report(session)
+    assert (
+        report["complete"] and report["totals"]["kernels"] == report["ranges"][0]["kernels"] == 4071
+    )
+    assert [finding["id"] for finding in report["findings"]] == ["launch-bound"]
+    lines = standin.ask("report", session, "--top=all").stdout.splitlines()
+    assert "CUDA" in "".join(lines[:10]) and max(map(len, lines)) <= 80
