@@ -61,7 +61,7 @@ def test_ctrl_c_ends_the_program_but_not_the_upload(standin, backend):
 def test_a_second_ctrl_c_ends_the_upload(standin, backend):
     backend.misbehave = lambda request: STALL
     launcher = standin.start(standin.traced("start launch 10", "--upload"), backend.env)
-    wait_until(lambda: backend.requests)
+    assert "10 kernels" in launcher.stderr.readline()
     wait_until(lambda: launcher.send_signal(signal.SIGINT) or launcher.poll() is not None)
     result = standin.finish(launcher)
     assert result.returncode == 4 and "interrupted" in result.stderr and "resume" in result.stderr
