@@ -34,11 +34,6 @@ static void add(struct sheet *sheet, struct cell cell)
 	*ARRAY_APPEND(sheet->cells, sheet->cell_count, sheet->cell_capacity) = cell;
 }
 
-void sheet_blank(struct sheet *sheet)
-{
-	add(sheet, (struct cell){ 0 });
-}
-
 void sheet_text(struct sheet *sheet, const char *text)
 {
 	add(sheet, (struct cell){ .is_set = text && *text, .text = must_copy(text ? text : "") });

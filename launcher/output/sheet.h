@@ -60,7 +60,6 @@ void sheet_free(struct sheet *sheet);
 bool sheet_has_room(struct sheet *sheet);
 
 /* These add the next cell, row by row. */
-void sheet_blank(struct sheet *sheet);
 void sheet_text(struct sheet *sheet, const char *text); /* NULL and "" are blank */
 void sheet_number(struct sheet *sheet, uint64_t number);
 void sheet_number_if(struct sheet *sheet, bool is_known, uint64_t number);

@@ -16,7 +16,7 @@
 #define PROCESS_ROWS 8
 #define PROBLEM_ROWS 8
 
-static void put_device_times(struct page *page, const struct figures *figures, const char *indent)
+static void put_device_times(struct page *page, const struct figures *figures)
 {
 	for (int device = 0; device < DEVICE_COUNT_MAX; device++) {
 		const struct device_time *time = &figures->devices[device];
@@ -24,8 +24,8 @@ static void put_device_times(struct page *page, const struct figures *figures, c
 		if (time->extent_ns)
 			text_printf(
 				&page->text,
-				"%sGPU %d busy %s: %s of the %s from its first to its last work\n",
-				indent, device, units_share(time->busy_ns, time->extent_ns).text,
+				"  GPU %d busy %s: %s of the %s from its first to its last work\n",
+				device, units_share(time->busy_ns, time->extent_ns).text,
 				units_time(time->busy_ns).text, units_time(time->extent_ns).text);
 	}
 }
@@ -45,17 +45,18 @@ static void put_process_row(struct page *page, const struct process *process)
 	text_free(&label);
 }
 
-static void put_processes(struct page *page, const struct model *model, size_t rows_max)
+static void put_processes(struct page *page, const struct model *model)
 {
 	if (model->process_count == 1) {
-		put_device_times(page, &model->processes[0].figures, "  ");
+		put_device_times(page, &model->processes[0].figures);
 		return;
 	}
 	text_printf(&page->text, "\n%11s %9s %9s  process\n", "kernels", "total", "GPU busy");
-	for (size_t i = 0; i < MIN(model->process_count, rows_max); i++)
+	for (size_t i = 0; i < MIN(model->process_count, PROCESS_ROWS); i++)
 		put_process_row(page, &model->processes[i]);
-	if (model->process_count > rows_max)
-		text_printf(&page->text, "%33sand %zu more\n", "", model->process_count - rows_max);
+	if (model->process_count > PROCESS_ROWS)
+		text_printf(&page->text, "%33sand %zu more\n", "",
+			    model->process_count - PROCESS_ROWS);
 }
 
 static struct figure time_if_known(const struct tally *tally, uint64_t ns)
@@ -132,7 +133,7 @@ static void put_heading(struct page *page, const struct model *model, const stru
 static void put_summary(struct page *page, const struct model *model, const char *output,
 			bool shares_folder)
 {
-	put_processes(page, model, PROCESS_ROWS);
+	put_processes(page, model);
 	put_kernels(page, model);
 	put_transfers(page, model);
 	text_put(&page->text, "\n");

@@ -206,6 +206,14 @@ static bool is_running(const struct courier *courier, bool may_repair)
 	return running;
 }
 
+static void explain_unfinished(struct text *why, const char *what)
+{
+	text_printf(why,
+		    "%s was never finished; only GPUFlight can finish its own, and ours need a "
+		    "folder that may be written",
+		    what);
+}
+
 static void find_hole(const struct courier *courier, const struct window_list *list,
 		      enum channel channel, bool judges_ends, struct text *why)
 {
@@ -218,10 +226,7 @@ static void find_hole(const struct courier *courier, const struct window_list *l
 			later = &list->files[i];
 	}
 	if (later && (later->unfinished || later->sequence == UINT_MAX))
-		text_printf(why,
-			    "%s was never finished; only GPUFlight can finish its own, and ours "
-			    "need a folder that may be written",
-			    later->name);
+		explain_unfinished(why, later->name);
 	else if (later || (judges_ends && !sent->is_closed) ||
 		 (courier->ledger.least_row_count && !sent->window_count))
 		text_printf(why, "%s.%u.log.gz is missing; put it back, and upload again",
@@ -251,8 +256,7 @@ static void judge(struct courier *courier, const struct backend *backend,
 		text_put(why, "its files have fewer rows than were written; put back the last of "
 			      "each channel");
 	else if (!layout_is_finished(courier->session.path))
-		text_put(why, "it was never finished; only GPUFlight can finish its own, and ours "
-			      "need a folder that may be written");
+		explain_unfinished(why, "it");
 	if (why->length)
 		return;
 	if (ledger->rejected_count)

@@ -101,14 +101,15 @@ static void find_sessions(struct uploader *uploader)
 	struct session_list list;
 
 	sessions_find_others(&list, task->folder, &uploader->known);
-	for (const struct session *session = list.sessions; session < &list.sessions[list.count];
-	     session++) {
-		must_insert(&uploader->known, session->path);
-		if (!task->launch_id || strcmp(session->launch_id, task->launch_id) == 0)
-			courier_init(&ARRAY_APPEND(uploader->entries, uploader->count,
-						   uploader->capacity)
-					      ->courier,
-				     session, task->backend);
+	for (size_t i = 0; i < list.count; i++)
+		must_insert(&uploader->known, list.sessions[i].path);
+	if (task->launch_id)
+		sessions_keep_launch(&list, task->launch_id);
+	for (size_t i = 0; i < list.count; i++) {
+		struct entry *entry =
+			ARRAY_APPEND(uploader->entries, uploader->count, uploader->capacity);
+
+		courier_init(&entry->courier, &list.sessions[i], task->backend);
 	}
 	if (list.unreadable_count > uploader->unreadable_count && !task->launch_id)
 		SAY(MESSAGE_QUIET, "this user may not read %zu session%s in %s",
