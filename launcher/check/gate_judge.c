@@ -82,11 +82,10 @@ static void add_slower_kernels(struct verdicts *verdicts, const struct compariso
 
 		if (kernel->change != CHANGE_SLOWER)
 			continue;
-		text_printf(detail,
-			    "%.1f%% slower than in the baseline; its mean went from %s to %s",
-			    100 * (kernel->ratio - 1),
-			    units_time(kernel->old.total_ns / kernel->old.count).text,
-			    units_time(kernel->new.total_ns / kernel->new.count).text);
+		text_printf(
+			detail, "%.1f%% slower than in the baseline; its mean went from %s to %s",
+			100 * (kernel->ratio - 1), units_time(launches_mean_ns(&kernel->old)).text,
+			units_time(launches_mean_ns(&kernel->new)).text);
 		verdicts_add(verdicts, RESULT_FAIL, shown[i], detail);
 	}
 	shorten_free(shown);

@@ -28,6 +28,11 @@ void launches_read(struct launches *launches, const struct json_object *row);
 struct estimate launches_compare(struct launches old, struct json old_sizes, struct launches new,
 				 struct json new_sizes);
 
+static inline uint64_t launches_mean_ns(const struct launches *launches)
+{
+	return launches->total_ns / MAX(launches->count, 1);
+}
+
 static inline uint64_t launches_median_ns(const struct launches *launches)
 {
 	return (uint64_t)launches->deciles_ns[DECILE_COUNT / 2];

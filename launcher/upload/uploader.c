@@ -109,6 +109,8 @@ static void find_sessions(struct uploader *uploader)
 		struct entry *entry =
 			ARRAY_APPEND(uploader->entries, uploader->count, uploader->capacity);
 
+		/* A settled entry leaves a copy of its neighbour in this place. */
+		*entry = (struct entry){ 0 };
 		courier_init(&entry->courier, &list.sessions[i], task->backend);
 	}
 	if (list.unreadable_count > uploader->unreadable_count && !task->launch_id)

@@ -201,6 +201,15 @@ def test_a_rare_size_that_holds_the_time_is_no_outlier(standin, rare_blocks):
     assert "FAIL attend" in check(standin, "--baseline=base", status=1)
 
 
+def test_a_baseline_that_has_lost_a_count(standin):
+    two_sizes(standin, "out", 4 * MS)
+    report = standin.report()
+    del report["kernels"][0]["count"]
+    (standin.folder / "base.json").write_text(json.dumps(report))
+    two_sizes(standin, "out", 8 * MS)
+    assert "FAIL attend" in check(standin, "--baseline=base.json", status=1)
+
+
 def test_one_stray_launch_moves_no_verdict(standin):
     two_sizes(standin, "base", 500 * US, rare_blocks=1000, rare_count=10)
     two_sizes(standin, "out", 500 * US, 400 * US, rare_blocks=1000, rare_count=10)

@@ -315,6 +315,24 @@ def test_following_takes_up_a_session_whose_hole_is_mended(standin, backend, ses
     assert standin.finish(follower).returncode == 0 and backend.holds(standin.output)
 
 
+def test_following_names_each_session_that_fails_alike(standin, backend):
+    def record_with_hole(name):
+        path = Invented(ts_ns=2**62).save(standin.folder / name, name)
+        (path / "device.1.log.gz").rename(path / "device.2.log.gz")
+        path.rename(standin.output / name)
+
+    launcher, _ = standin.start_trace("start launch 5 await")
+    standin.await_kernels(5)
+    record_with_hole("first")
+    follower = standin.start([TRACE, "upload", "--follow", "-q", standin.output])
+    assert "/first is not complete" in follower.stderr.readline()
+    standin.finish(launcher)
+    wait_until(lambda: list(standin.output.glob("*/.uploaded")))
+    record_with_hole("second")
+    follower.terminate()
+    assert "/second is not complete" in standin.finish(follower).stderr
+
+
 def test_following_needs_a_folder_that_can_be_read(standin, backend):
     standin.output.mkdir(0)
     command = [*standin.obeying_permissions(), TRACE, "upload", "--follow", standin.output]
