@@ -99,7 +99,7 @@ bool settings_load(struct settings *settings)
 		.spool_max_bytes = 4 * GIB,
 		.free_min_bytes = 512 * MIB,
 		.backlog_max_bytes = 256 * MIB,
-		.capture = { .linger_ms = 1000 },
+		.capture = { .linger_ms = 1000, .detach_count_max = 100 },
 		.exit_wait_ms = 2000,
 	};
 	/* Whoever sets this is hunting a fault already. */

@@ -146,6 +146,9 @@ void capture_reset_after_fork(void)
 
 static void switch_on(void)
 {
+	/* Ranges that ended meanwhile would be in the capture without their kernels. */
+	if (capture.source && capture.source->get_ready)
+		capture.source->get_ready();
 	writer_note_recording(true);
 	if (capture.source)
 		capture.source->switch_on(true);

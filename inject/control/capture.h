@@ -22,6 +22,7 @@ struct capture_source {
 	 */
 	bool (*collect)(bool by_force);
 	void (*tend_pause)(void); /* often, on a thread of ours; may be NULL */
+	void (*get_ready)(void); /* the slow part of switching on, which comes first; may be NULL */
 };
 
 struct capture_status {

@@ -16,6 +16,8 @@
 #define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_##name
 /* CUDA 13's runtime calls this one, which older headers do not name. */
 #define CTX_SYNCHRONIZE_V2 800
+/* More launches and waits than one call of the runtime makes. */
+#define STUCK_REPEATS 32
 
 static const struct role {
 	bool launches;
@@ -163,7 +165,25 @@ static void on_paused_call(const struct role *role, const CUpti_CallbackData *ca
 	if (!waits(role) || *(const CUresult *)call->functionReturnValue != CUDA_SUCCESS)
 		return;
 	rest_note_context(call->contextUid);
-	rest_after_wait();
+	rest_after_wait(call->context);
+}
+
+/* We avoid the one known cause, which stays_enabled() in the gateway describes. */
+static void watch_for_stuck_id(uint32_t correlation)
+{
+	static _Thread_local struct {
+		int64_t since_ns;
+		uint32_t correlation;
+		uint64_t repeats;
+	} last;
+	int64_t since_ns = listening_since_ns;
+
+	if (correlation != last.correlation || since_ns != last.since_ns || since_ns == INT64_MAX)
+		last = (__typeof__(last)){ since_ns, correlation, 0 };
+	else if (++last.repeats == STUCK_REPEATS)
+		writer_report(
+			"CUPTI gives all the calls of one thread the same id, so its work may "
+			"be missing or in the wrong range; try a newer CUPTI");
 }
 
 static void on_driver_call(CUpti_CallbackId id, const void *data)
@@ -180,6 +200,8 @@ static void on_driver_call(CUpti_CallbackId id, const void *data)
 		if (role->launches && (launches_matter || every_call) &&
 		    listening_since_ns != INT64_MAX)
 			note_launch(call);
+		if (role->launches || role->sync_type)
+			watch_for_stuck_id(call->correlationId);
 		if (role->sync_type)
 			entered.stream = stream_of(role, call);
 		if (role->sync_type || every_call)

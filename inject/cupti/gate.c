@@ -47,21 +47,42 @@ static void await_quiet(void)
 		clock_sleep_ns(QUIET_NS / 4);
 }
 
+static bool gives_work(CUpti_CallbackId id)
+{
+	static const char *const prefixes[] = { "cuLaunch", "cuGraphLaunch", "cuMemcpy",
+						"cuMemset" };
+	const char *name = NULL;
+
+	cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+	for (size_t i = 0; name && i < ARRAY_SIZE(prefixes); i++) {
+		if (string_starts(name, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Each callback costs the program until CUPTI is detached, and PyTorch makes 18 calls a launch. */
+static void listen_to_work(void)
+{
+	gateway_listen(CLIENT_GATE, CUPTI_CB_DOMAIN_DRIVER_API, on_call);
+	for (CUpti_CallbackId id = 1; id < GATEWAY_CALLBACK_IDS_MAX; id++) {
+		if (gives_work(id))
+			gateway_enable_callback(CLIENT_GATE, true, CUPTI_CB_DOMAIN_DRIVER_API, id);
+	}
+}
+
 void gate_close(void)
 {
 	is_keeper = true;
 	gate.heard_mono_ns = thread_is_ours() ? 0 : clock_mono_ns();
 	gate.is_closed = true;
-	gateway_listen(CLIENT_GATE, CUPTI_CB_DOMAIN_DRIVER_API, on_call);
-	gateway_enable_domain(CLIENT_GATE, true, CUPTI_CB_DOMAIN_DRIVER_API);
+	listen_to_work();
 	await_quiet();
 }
 
-void gate_open(bool cupti_is_on)
+void gate_open(void)
 {
-	/* With no kind enabled, this would leave a thread that is in a call unheard for good. */
-	if (cupti_is_on)
-		gateway_disable_callbacks(CLIENT_GATE);
+	gateway_disable_callbacks(CLIENT_GATE);
 	gate.is_closed = is_keeper = false;
 	bell_ring(&gate.opened);
 }

@@ -138,6 +138,27 @@ bool gateway_kind_enabled(enum client client, CUpti_ActivityKind kind)
 	return kind < GATEWAY_KINDS_MAX && gateway.kinds[client][kind];
 }
 
+/*
+ * CUPTI counts the calls that a thread enters and leaves. If it stops listening to a call while a
+ * thread is inside, that thread's later calls and kernels all get this one's correlation id. No
+ * moment is known to be safe, so it listens until it is detached, and dispatch() ignores the call.
+ */
+static bool stays_enabled(CUpti_CallbackDomain domain)
+{
+	return domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+}
+
+/* For the same reason: a kind listens to calls of its own choosing. */
+static CUptiResult disable_kind(CUpti_ActivityKind kind)
+{
+	if (gateway.subscriber)
+		cupti.EnableDomain(1, gateway.subscriber,
+				   kind == CUPTI_ACTIVITY_KIND_RUNTIME
+					   ? CUPTI_CB_DOMAIN_RUNTIME_API
+					   : CUPTI_CB_DOMAIN_DRIVER_API);
+	return cupti.ActivityDisable(kind);
+}
+
 static CUptiResult set_kind(enum client client, bool enable, CUpti_ActivityKind kind)
 {
 	CUptiResult result = CUPTI_SUCCESS;
@@ -146,7 +167,7 @@ static CUptiResult set_kind(enum client client, bool enable, CUpti_ActivityKind 
 		return CUPTI_ERROR_INVALID_KIND;
 	pthread_mutex_lock(&gateway.lock);
 	if (!others_want_kind(client, kind) && !gateway.given_up)
-		result = enable ? cupti.ActivityEnable(kind) : cupti.ActivityDisable(kind);
+		result = enable ? cupti.ActivityEnable(kind) : disable_kind(kind);
 	gateway.kinds[client][kind] = enable && result == CUPTI_SUCCESS;
 	pthread_mutex_unlock(&gateway.lock);
 	return result;
@@ -190,7 +211,8 @@ CUptiResult gateway_enable_callback(enum client client, bool enable, CUpti_Callb
 	if (domain >= DOMAINS_MAX || id >= GATEWAY_CALLBACK_IDS_MAX)
 		return CUPTI_ERROR_INVALID_PARAMETER;
 	pthread_mutex_lock(&gateway.lock);
-	if (gateway.subscriber && !others_want(client, domain, id))
+	if (gateway.subscriber && !others_want(client, domain, id) &&
+	    (enable || !stays_enabled(domain)))
 		result = cupti.EnableCallback(enable, gateway.subscriber, domain, id);
 	gateway.callbacks[client][domain][id] = enable && result == CUPTI_SUCCESS;
 	pthread_mutex_unlock(&gateway.lock);
@@ -217,7 +239,7 @@ CUptiResult gateway_enable_domain(enum client client, bool enable, CUpti_Callbac
 	/* Switching the whole domain off, however briefly, would cost the other clients calls. */
 	for (enum client other = 0; other < CLIENT_COUNT && !enable; other++)
 		one_by_one |= other != client && wants_any(other, domain);
-	if (gateway.subscriber && !one_by_one)
+	if (gateway.subscriber && !one_by_one && (enable || !stays_enabled(domain)))
 		result = cupti.EnableDomain(enable, gateway.subscriber, domain);
 	for (CUpti_CallbackId id = 0; id < GATEWAY_CALLBACK_IDS_MAX && result == CUPTI_SUCCESS;
 	     id++) {
@@ -243,10 +265,7 @@ void gateway_detach(void)
 	gateway.detached = true;
 	gateway.subscriber = NULL;
 	gateway.has_buffers = false;
-	for (CUpti_CallbackId id = 0; id < GATEWAY_CALLBACK_IDS_MAX; id++) {
-		gateway.callbacks[CLIENT_GATE][CUPTI_CB_DOMAIN_DRIVER_API][id] = false;
-		gateway.callbacks[CLIENT_EDGES][CUPTI_CB_DOMAIN_DRIVER_API][id] = false;
-	}
+	gateway_disable_callbacks(CLIENT_EDGES);
 	cupti.Finalize();
 	pthread_mutex_unlock(&gateway.lock);
 }

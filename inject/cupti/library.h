@@ -12,7 +12,8 @@
 	X(Unsubscribe) X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) \
 	X(ActivitySetAttribute) X(ActivityEnable) X(ActivityEnableAndDump) X(ActivityDisable) \
 	X(ActivityEnableContext) X(ActivityDisableContext) X(ActivityFlushAll) \
-	X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(GetGraphNodeId) X(Finalize)
+	X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(GetGraphNodeId) \
+	X(GetCallbackName) X(Finalize)
 /* clang-format on */
 
 /*

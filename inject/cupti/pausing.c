@@ -34,7 +34,7 @@ static void disable(void)
 	gate_close();
 	gateway_disable_kinds(CLIENT_TRACER);
 	calls_switch_on(false);
-	gate_open(false);
+	gate_open();
 	pausing.is_enabled = false;
 	message_debug("CUPTI is switched off");
 }
@@ -58,7 +58,7 @@ CUptiResult pausing_start(const struct settings *settings)
 	return enable();
 }
 
-CUptiResult pausing_resume(void)
+CUptiResult pausing_get_ready(void)
 {
 	bool counts_afresh;
 	CUptiResult result = rest_end(&counts_afresh);
@@ -70,12 +70,18 @@ CUptiResult pausing_resume(void)
 	if (!pausing.is_enabled) {
 		gate_close();
 		result = enable();
-		gate_open(result == CUPTI_SUCCESS);
+		gate_open();
 	}
+	return result;
+}
+
+void pausing_resume(void)
+{
+	if (!pausing.is_enabled)
+		return;
 	listen();
 	if (!edges_mark(true))
 		edges_reset(true);
-	return result;
 }
 
 void pausing_pause(void)

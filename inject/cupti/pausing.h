@@ -11,10 +11,10 @@
 
 /* Switches CUPTI on, unless the process begins paused. */
 CUptiResult pausing_start(const struct settings *settings);
-/* The rest are called with the capture's lock. */
-CUptiResult pausing_resume(void);
+/* The rest are as in struct capture_source, and are called with the capture's lock. */
+CUptiResult pausing_get_ready(void);
+void pausing_resume(void);
 void pausing_pause(void);
-/* As in struct capture_source. */
 bool pausing_collect(bool by_force);
 void pausing_tend(void);
 

@@ -2,31 +2,37 @@
 
 #include <pthread.h>
 
+#include "common/base/clock.h"
 #include "common/base/message.h"
+#include "inject/cuda/devices.h"
 #include "inject/cupti/buffers.h"
 #include "inject/cupti/faults.h"
 #include "inject/cupti/gateway.h"
 
 /* That of CUDA 12.6. Earlier ones crash programs that use graphs when they attach again. */
 #define SAFE_FROM_VERSION 24
+/* So a program whose GPU is never idle loses half a percent. */
+#define IDLE_WAIT_NS (5 * NS_PER_MS)
+#define RETRY_NS NS_PER_S
 
 static struct {
 	/* Held for writing while CUPTI detaches. The gateway's lock nests inside it. */
 	pthread_rwlock_t lock;
 	_Atomic uint64_t detaches_left;
 	atomic_bool is_forbidden;
-	atomic_bool is_due;
+	_Atomic int64_t due_mono_ns; /* 0 while CUPTI is wanted */
 	_Atomic uint32_t context_id;
 } rest = { .lock = PTHREAD_RWLOCK_INITIALIZER };
 
-/* With --capture-range, the program is followed from its start. */
+/*
+ * With --capture-range, the program is followed from its start. Once the runtime's calls have been
+ * heard, a CUPTI that is attached again makes no callbacks, or corrupts the heap.
+ */
 void rest_configure(const struct settings *settings)
 {
-	if (cupti.version >= SAFE_FROM_VERSION && !settings->capture.range.kind)
+	if (cupti.version >= SAFE_FROM_VERSION && devices_driver()->record_context &&
+	    !settings->capture.range.kind && !(settings->events & EVENT_API))
 		rest.detaches_left = settings->capture.detach_count_max;
-	if (rest_is_possible())
-		message_note("with GPUTRACE_DETACH_MAX, start a capture only while the program is "
-			     "idle, or it may lack a thread's work without saying so");
 }
 
 bool rest_is_possible(void)
@@ -36,14 +42,14 @@ bool rest_is_possible(void)
 
 void rest_begin(void)
 {
-	rest.is_due = true;
+	rest.due_mono_ns = clock_mono_ns();
 }
 
 CUptiResult rest_end(bool *was_detached)
 {
 	CUptiResult result;
 
-	rest.is_due = false;
+	rest.due_mono_ns = 0;
 	pthread_rwlock_rdlock(&rest.lock);
 	*was_detached = gateway_is_detached();
 	result = gateway_attach_again();
@@ -80,20 +86,55 @@ void rest_note_context(uint32_t id)
 
 static bool is_due(void)
 {
-	return rest.is_due && rest_is_possible() && !buffers_held_bytes() && !faults_seen();
+	int64_t due_ns = rest.due_mono_ns;
+
+	return due_ns && rest_is_possible() && clock_mono_ns() >= due_ns && !buffers_held_bytes() &&
+	       !faults_seen();
 }
 
-void rest_after_wait(void)
+/* Unlike a wait for the GPU, this returns even if a kernel runs until the host tells it to end. */
+static bool falls_idle(CUcontext context)
+{
+	const struct driver *driver = devices_driver();
+	int64_t latest_ns = clock_mono_ns() + IDLE_WAIT_NS;
+	int result = CUDA_ERROR_NOT_READY;
+	void *event = NULL;
+
+	gateway_mute(true);
+	if (driver->create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+	    driver->record_context(context, event) == CUDA_SUCCESS) {
+		while (result == CUDA_ERROR_NOT_READY && clock_mono_ns() < latest_ns)
+			result = driver->query_event(event);
+	}
+	if (event)
+		driver->destroy_event(event);
+	gateway_mute(false);
+	return result == CUDA_SUCCESS;
+}
+
+static void try_to_detach(CUcontext context)
+{
+	int64_t due_ns = rest.due_mono_ns;
+	bool is_idle = falls_idle(context);
+
+	/* A start may have come meanwhile. */
+	if (!due_ns ||
+	    !atomic_compare_exchange_strong(&rest.due_mono_ns, &due_ns,
+					    is_idle ? 0 : clock_mono_ns() + RETRY_NS) ||
+	    !is_idle || !rest_is_possible())
+		return;
+	rest.detaches_left--;
+	faults_forget_contexts();
+	gateway_detach();
+	message_debug("CUPTI is detached until the next capture");
+}
+
+void rest_after_wait(CUcontext context)
 {
 	if (!is_due() || pthread_rwlock_trywrlock(&rest.lock) != 0)
 		return;
-	if (is_due()) {
-		rest.is_due = false;
-		rest.detaches_left--;
-		faults_forget_contexts();
-		gateway_detach();
-		message_debug("CUPTI is detached until the next capture");
-	}
+	if (is_due())
+		try_to_detach(context);
 	pthread_rwlock_unlock(&rest.lock);
 }
 

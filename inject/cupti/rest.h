@@ -1,8 +1,7 @@
 /*
- * An attached CUPTI slows every launch, whatever is enabled. So on request it is detached during a
- * long pause. That waits for the whole GPU and stops the program's threads, so it is done as one of
- * the program's own waits returns, and never where it could hang or rob another client. It is not
- * the default, because attaching CUPTI 13.0 to a busy program can lose a thread's work unnoticed.
+ * An attached CUPTI slows every launch, whatever is enabled. So during a long pause it is detached.
+ * That waits for the whole GPU and stops the program's threads, so it is done as one of the
+ * program's own waits returns, and never where it could hang or rob another client.
  */
 #ifndef INJECT_CUPTI_REST_H
 #define INJECT_CUPTI_REST_H
@@ -25,7 +24,7 @@ bool rest_is_possible(void);
 /* With a second context, one GPU's work may wait for a launch that detaching would hold up. */
 void rest_note_context(uint32_t id);
 /* In the callback at the exit of a wait that has succeeded. */
-void rest_after_wait(void);
+void rest_after_wait(CUcontext context);
 
 /* Any call would attach it again. While this is true, it stays; then rest_release() is owed. */
 bool rest_hold(void);

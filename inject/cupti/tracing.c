@@ -110,10 +110,16 @@ static const char *cure_for(CUptiResult result)
 
 static void switch_on(bool on)
 {
-	CUptiResult result = tracing && on ? pausing_resume() : CUPTI_SUCCESS;
-
-	if (tracing && !on)
+	if (tracing && on)
+		pausing_resume();
+	else if (tracing)
 		pausing_pause();
+}
+
+static void get_ready(void)
+{
+	CUptiResult result = tracing ? pausing_get_ready() : CUPTI_SUCCESS;
+
 	if (result != CUPTI_SUCCESS)
 		writer_report("CUPTI answers %s when a capture starts, so " NOT_RECORDED "; %s",
 			      library_result_name(result), cure_for(result));
@@ -164,7 +170,8 @@ static CUptiResult start_collectors(const struct settings *settings, char owner[
 
 static void start_cupti(const struct settings *settings, int driver)
 {
-	static const struct capture_source source = { switch_on, pausing_collect, tend_pause };
+	static const struct capture_source source = { switch_on, pausing_collect, tend_pause,
+						      get_ready };
 	char owner[GATEWAY_OWNER_SIZE] = "";
 	CUptiResult result = start_collectors(settings, owner);
 

@@ -26,7 +26,7 @@ void source_configure(void)
 
 bool source_start(const struct settings *settings)
 {
-	static const struct capture_source source = { switch_on, collect, NULL };
+	static const struct capture_source source = { .switch_on = switch_on, .collect = collect };
 	static struct engine_settings choice;
 
 	records_configure();

@@ -1,13 +1,19 @@
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "inject/include/gputrace.h"
 #include "tests/actor/actor.h"
 #include "tests/actor/gpu.h"
 
 #define BURST_SIZE 10
+#define SERVER_THREADS 4
 
 static gputrace_scope_t scopes[16];
+static pthread_t servers[SERVER_THREADS];
+static atomic_bool is_served;
 
 static void start_capture(char **arguments)
 {
@@ -39,24 +45,54 @@ static void stop_profiler(char **arguments)
 	gpu_call_profiler(false);
 }
 
+static void launch_burst(bool replays)
+{
+	GPUTRACE_SCOPE("burst");
+
+	for (int i = 0; i < BURST_SIZE; i++) {
+		if (replays)
+			gpu_replay_graph(1);
+		else
+			gpu_launch_tick(1);
+	}
+}
+
 /* Like a server: bursts of launches, or replays of the last graph, until stdin has a word. */
 static void serve(char **arguments)
 {
-	bool replays = strcmp(arguments[0], "graph") == 0;
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 
 	say("serving");
 	while (poll(&input, 1, (int)number(arguments[1])) == 0) {
-		GPUTRACE_SCOPE("burst");
-
-		for (int i = 0; i < BURST_SIZE; i++) {
-			if (replays)
-				gpu_replay_graph(1);
-			else
-				gpu_launch_tick(1);
-		}
+		launch_burst(strcmp(arguments[0], "graph") == 0);
 		gpu_sync();
 	}
+}
+
+static void *serve_on_own_stream(void *wait_ms)
+{
+	static atomic_uint stream_count;
+
+	gpu_use_stream(++stream_count);
+	while (!is_served) {
+		clock_sleep_ns(number(wait_ms) * NS_PER_MS);
+		launch_burst(false);
+		gpu_sync_stream();
+	}
+	return NULL;
+}
+
+static void begin_serving(char **arguments)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(servers); i++)
+		pthread_create(&servers[i], NULL, serve_on_own_stream, arguments[0]);
+}
+
+static void end_serving(char **arguments)
+{
+	is_served = true;
+	for (size_t i = 0; i < ARRAY_SIZE(servers); i++)
+		pthread_join(servers[i], NULL);
 }
 
 const struct step capture_steps[] = {
@@ -67,5 +103,7 @@ const struct step capture_steps[] = {
 	{ "cuda-profiler-start", 0, start_profiler },
 	{ "cuda-profiler-stop", 0, stop_profiler },
 	{ "serve", 2, serve },
+	{ "begin-serving", 1, begin_serving },
+	{ "end-serving", 0, end_serving },
 	{ 0 },
 };

@@ -8,18 +8,18 @@ import time
 from bench.gpu_parts import WORKLOADS
 from bench.tools import TRACE, Tool, report_of, start, turns
 
-LAUNCHES = 15_000
 PROCESSES = 4
 LINGER_S = 1.2
 PAUSED = Tool("gputrace", ("--paused",))
-DETACHING = {"GPUTRACE_DETACH_MAX": "1"}
+# The tool, its environment, and the orders that it gets.
 STATES = {
-    "untraced": (Tool("untraced"), {}),
-    "before the first start": (PAUSED, {}),
-    "after a stop": (PAUSED, {}),
-    "before the first start, detached": (PAUSED, DETACHING),
-    "after a stop, detached": (PAUSED, DETACHING),
+    "untraced": (Tool("untraced"), {}, []),
+    "before the first start": (PAUSED, {}, []),
+    "after a stop": (PAUSED, {}, ["start", "stop"]),
+    "after a stop, never detached": (PAUSED, {"GPUTRACE_DETACH_MAX": "0"}, ["start", "stop"]),
+    "in a capture": (PAUSED, {}, ["start"]),
 }
+LOOPS = {"tiny launches": ("launches", 15_000), "graph replay": ("graph", 40_000)}
 
 
 def order(word, run, settings):
@@ -32,32 +32,41 @@ def order(word, run, settings):
     return time.monotonic() - start_s
 
 
-def capture_and_stop(run, settings):
-    order("start", run, settings)
-    run.run_loop()
-    return order("stop", run, settings)
+def prepare(run, words, settings):
+    """Yields how long a stop took."""
+    for word in words:
+        seconds = order(word, run, settings)
+        if word == "stop":
+            yield seconds
+        else:
+            run.run_loop()
 
 
-def paused(settings):
+def measure(label, workload, count, settings):
     """Processes differ by as much as the target allows, so each state has several."""
-    program = [WORKLOADS, "launches", str(LAUNCHES)]
+    program = [WORKLOADS, workload, str(count)]
     runs = [
-        (state, start(tool, program, settings.scratch, env))
-        for state, (tool, env) in [*STATES.items()] * PROCESSES
+        (state, words, start(tool, program, settings.scratch, env))
+        for state, (tool, env, words) in [*STATES.items()] * PROCESSES
     ]
-    for _, run in runs:
+    for *_, run in runs:
         run.await_loop()
-    stopped = [run for state, run in runs if state.startswith("after")]
-    stops = [capture_and_stop(run, settings) for run in stopped]
+    stops = [seconds for _, words, run in runs for seconds in prepare(run, words, settings)]
+    stopped = [run for _, words, run in runs if "stop" in words]
     for run in stopped:
         run.signal_ours(signal.SIGCONT)
     time.sleep(LINGER_S)
     for run in stopped:
         run.run_loop()
-    loops = [(state, run.run_loop()["loop_s"]) for state, run in turns(runs, settings.rounds)]
-    for _, run in runs:
+    loops = [(state, run.run_loop()["loop_s"]) for state, _, run in turns(runs, settings.rounds)]
+    for _, words, run in runs:
         run.finish()
         kernels = run.figures["log_bytes"] and report_of(run.folder / "out")["totals"]["kernels"]
-        assert kernels == (LAUNCHES if run in stopped else 0)
-    yield from (("paused", state, {"loop_s": loop_s}) for state, loop_s in loops)
-    yield from (("trace stop", "gputrace", {"stop_ms": stop_s * 1000}) for stop_s in stops)
+        assert kernels == count * (1 + settings.rounds if words == ["start"] else bool(words))
+    yield from ((f"paused {label}", state, {"loop_s": loop_s}) for state, loop_s in loops)
+    yield from ((f"trace stop, {label}", "gputrace", {"stop_ms": s * 1000}) for s in stops)
+
+
+def paused(settings):
+    for label, (workload, count) in LOOPS.items():
+        yield from measure(label, workload, count, settings)

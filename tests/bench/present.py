@@ -91,16 +91,18 @@ def option_table(runs):
 
 
 def paused_table(runs):
-    tools = runs.get("paused", {})
     rows = [
         [
+            workload.removeprefix("paused "),
             name,
             with_spread(figures, "loop_s", 4),
             ratio(tools, "loop_s", "untraced", of=name, digits=3),
         ]
+        for workload, tools in runs.items()
+        if workload.startswith("paused ")
         for name, figures in tools.items()
     ]
-    return table("Paused, on tiny launches", ["State", "loop s", "over untraced"], rows)
+    return table("Paused", ["Workload", "State", "loop s", "over untraced"], rows)
 
 
 def profile_table(runs):
@@ -159,8 +161,8 @@ def single_figures(runs):
         elif "floor without ranges" in tools:
             slowdown = ratio(tools, "loop_s", "floor without ranges")
             rows.append([f"{workload}, over a floor that ignores ranges", slowdown])
-        elif workload == "trace stop":
-            rows.append(["`trace stop`", f"{with_spread(ours, 'stop_ms', 0)} ms"])
+        elif workload.startswith("trace stop"):
+            rows.append([workload, f"{with_spread(ours, 'stop_ms', 0)} ms"])
         elif workload == "SIGKILL":
             most = max(run["lost_ms"] for run in ours)
             lost = f"{with_spread(ours, 'lost_ms', 0)} ms, at most {most:.0f} in {len(ours)} runs"

@@ -10,7 +10,7 @@ import struct
 import pytest
 from backend import Backend
 from invent import Invented
-from rig import SANITISERS, flat, is_gone, needs_prompt_signals, range_kernels, wait_until
+from rig import SANITISERS, is_gone, needs_prompt_signals, range_kernels, wait_until
 from test_control import captured, runs, start_serving
 
 SCOPES = "scope_event_batch"
@@ -306,63 +306,6 @@ def test_cycles_leak_nothing(standin):
     assert after[1:] == before[1:] and after[0] - before[0] < 2048
     standin.finish(launcher)
     assert captured(standin.whole_report()) == [(number, 30) for number in range(1, 61)]
-
-
-PAUSE = "end-capture launch 1000 " + "sleep 50 sync-stream " * 10
-DETACH_SOON = {"GPUTRACE_LINGER_MS": "0", "GPUTRACE_DETACH_MAX": "100"}
-
-
-@pytest.mark.parametrize("allowed, detached", [("100", 3), ("1", 1)])
-def test_cupti_is_detached_in_a_pause_and_comes_back_whole(rig, allowed, detached):
-    work = "capture push step launch 25 memory 4096 pop sync"
-    script = f"start launch 1 sync {f'{work} {PAUSE} ' * 3} {work} exit 0"
-    result = rig.trace(script, "--paused", "-v", env=DETACH_SOON | {"GPUTRACE_DETACH_MAX": allowed})
-    assert result.stderr.count("CUPTI is detached") == detached
-    assert "only while the program is idle" in flat(result.stderr)
-    report = rig.whole_report()
-    assert captured(report) == [(number, 25) for number in range(1, 5)]
-    assert range_kernels(report) == {"step": 100}
-    assert (report["totals"]["copies"], report["totals"]["syncs"]) == (12, 4)
-
-
-@pytest.mark.parametrize(
-    "before, within", [("graph 10 1", "replay 1"), ("", "begin-graph launch 10 end-graph")]
-)
-def test_cupti_stays_once_it_has_met_a_graph(rig, before, within):
-    script = f"start {before} capture {within} {PAUSE} replay 99 sync capture replay 2 sync"
-    result = rig.trace(script, "--paused", "-v", env=DETACH_SOON)
-    assert "detached" not in result.stderr and result.stdout == ""
-    assert captured(rig.whole_report())[-1] == (2, 20)
-
-
-def test_by_default_cupti_is_attached_from_start_to_end(standin):
-    refusing = {"STANDIN_SUBSCRIBE_ERROR": "39"}
-    assert "CUPTI" in standin.trace("start launch 1 sync", "--paused", env=refusing).stderr
-    script = f"start capture launch 1 {PAUSE}"
-    said = standin.trace(script, "--paused", "-v", env={"GPUTRACE_LINGER_MS": "0"}).stderr
-    assert "switched off" in said and "detached" not in said
-
-
-def test_on_request_a_paused_program_has_no_cupti_attached(standin):
-    refusing = DETACH_SOON | {"STANDIN_SUBSCRIBE_ERROR": "39"}
-    assert "CUPTI" not in standin.trace("start launch 1 sync", "--paused", env=refusing).stderr
-    script = "start capture launch 1 end-capture"
-    assert "when a capture starts" in standin.trace(script, "--paused", env=refusing).stderr
-    assert not standin.report()["complete"]
-
-
-@pytest.mark.parametrize(
-    "flags, env",
-    [
-        ([], {"STANDIN_CUPTI_VERSION": "23", "STANDIN_DRIVER_VERSION": "12050"}),
-        (["--fault-safe"], {}),
-        (["--capture-range=cuda-profiler"], {}),
-    ],
-)
-def test_cupti_stays_where_detaching_would_do_harm(standin, flags, env):
-    script = f"start capture launch 1 {PAUSE}"
-    assert "detached" not in standin.trace(script, "-v", *flags, env=DETACH_SOON | env).stderr
-    assert standin.whole_report()["totals"]["kernels"] == 1
 
 
 def test_replays_after_a_range_leave_its_times_alone(rig):

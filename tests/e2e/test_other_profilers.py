@@ -34,6 +34,14 @@ def test_both_get_everything_window_after_window(rig, load):
     assert (report["totals"]["copies"], report["totals"]["syncs"]) == (9, 7)
 
 
+def test_ranges_stay_right_after_it_stops_beside_busy_threads(rig):
+    window = "profile sleep 20 unprofile sleep 20 "
+    rig.trace(f"start {LINKED} begin-serving 1 {window * 10} end-serving")
+    report = rig.whole_report()
+    (burst,) = report["ranges"]
+    assert burst["kernels"] == 10 * burst["count"] == report["totals"]["kernels"]
+
+
 def test_a_profiler_that_starts_before_cuda(rig):
     result = rig.trace(f"{LINKED} profile start launch 100 sync unprofile launch 5")
     assert windows(result) == [everything(100)]

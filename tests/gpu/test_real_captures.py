@@ -1,5 +1,6 @@
 """Starting and stopping real programs, over and over."""
 
+import math
 import sys
 import time
 from collections import Counter
@@ -22,7 +23,7 @@ def hold_until(rig, range_name):
     """Long enough for a whole pass of the loop, even on a GPU that other tests share."""
     for _ in range(5):
         rig.ask("start")
-        time.sleep(0.7)
+        time.sleep(0.4)
         rig.ask("stop")
         report = rig.report(None, "--capture=last")
         if any(r["name"] == range_name and r["count"] > 3 for r in report["ranges"]):
@@ -30,23 +31,24 @@ def hold_until(rig, range_name):
     pytest.fail("the program does no work")
 
 
-def cycle(rig, script, range_name, detach_count=0):
-    env = {"GPUTRACE_LINGER_MS": "40", "GPUTRACE_DETACH_MAX": str(detach_count)}
-    launcher = start_serving(rig, script, "--paused", env=env)
+def cycle(rig, script, range_name):
+    """Returns each capture's kernel count, and the reports of the longer ones."""
+    launcher = start_serving(rig, script, "--paused", env={"GPUTRACE_LINGER_MS": "40"})
     pid = runs(rig)[0]["processes"][0]["pid"]
-    first = hold_until(rig, range_name)
+    held = [hold_until(rig, range_name)]
     footprints = []
     for number in range(CYCLES):
         assert launcher.poll() is None, launcher.stderr.read()
         rig.ask("start")
         summary = rig.ask("stop").stdout
         if number % 4 == 3:
-            # Long enough for CUPTI to be switched off.
+            # Long enough for CUPTI to be switched off, and detached if it may be.
             time.sleep(0.1)
         if number % 20 == 19:
             footprints.append(footprint(pid))
             print(footprints[-1], summary.splitlines()[0])
-    last = hold_until(rig, range_name)
+            held.append(hold_until(rig, range_name))
+    first, last = held[0], held[-1]
     assert rig.finish(launcher).returncode == 0
     report = rig.report()
     counts = [count for _, count in captured(report)]
@@ -61,28 +63,28 @@ def cycle(rig, script, range_name, detach_count=0):
     rss_kib, threads, descriptors = zip(*footprints[1:])
     assert rss_kib[-1] - rss_kib[0] < 12 << 10
     assert min(threads[-3:]) <= max(threads[:3]) and min(descriptors[-3:]) <= max(descriptors[:3])
-    return counts, first, last
+    return counts, held
 
 
 def test_cycles_during_graph_replay(gpu):
-    counts, *ends = cycle(gpu, "start graph 50 1 serve graph 1", "burst")
+    counts, held = cycle(gpu, "start graph 50 1 serve graph 1", "burst")
     assert {count % 50 for count in counts} == {0}
-    for report in ends:
+    for report in held:
         (burst,) = report["ranges"]
         assert 500 * (burst["count"] - 2) <= burst["kernels"] <= 500 * burst["count"]
 
 
-LOSES_A_THREAD = pytest.mark.xfail(reason="attaching to a busy program can silence a thread")
-
-
-@pytest.mark.parametrize("detach_count", [0, pytest.param(100, marks=LOSES_A_THREAD)])
-def test_cycles_during_training(gpu, detach_count):
+@pytest.mark.parametrize("loop", ["serve", "serve-and-wait"])
+def test_cycles_during_training(gpu, loop):
+    """CUPTI is detached in the pauses only if the program waits for the GPU."""
     need("torch")
-    _, *ends = cycle(gpu, [*TORCH, "serve"], "step", detach_count)
+    _, held = cycle(gpu, [*TORCH, loop], "step")
     # The backward pass has a thread of its own, and either thread could fall silent alone.
-    for report in ends:
-        kernels = range_kernels(report)
-        assert min(kernels[name] for name in ["forward", "backward", "optimise"]) > 0
+    for name in ["forward", "backward", "optimise"]:
+        rows = [row for report in held for row in report["ranges"] if row["name"] == name]
+        each = max(math.ceil(row["kernels"] / row["count"]) for row in rows)
+        assert len(rows) == len(held) and each > 0
+        assert all(row["kernels"] >= each * (row["count"] - 2) for row in rows), rows
 
 
 def test_three_steps_with_their_backward_pass(gpu):

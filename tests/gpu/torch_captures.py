@@ -13,12 +13,13 @@ import train  # noqa: E402
 torch.manual_seed(0)
 model = train.make_model()
 optimiser = torch.optim.AdamW(model.parameters())
-if sys.argv[1] == "serve":
+if sys.argv[1].startswith("serve"):
     train.train_step(model, optimiser)
     print("serving", flush=True)
     while not select.select([sys.stdin], [], [], 0)[0]:
         train.train_step(model, optimiser)
-        torch.cuda.synchronize()
+        if sys.argv[1] == "serve-and-wait":
+            torch.cuda.synchronize()
 else:
     for number in range(1, int(sys.argv[1]) + 1):
         with gputrace.scope(f"number {number}"):

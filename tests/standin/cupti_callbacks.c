@@ -11,6 +11,8 @@
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *_Atomic subscriber_data;
 static atomic_bool enabled[DOMAINS][IDS];
+static atomic_uint attach_count;
+static atomic_bool misses_exits;
 
 long standin_setting(const char *variable, long fallback)
 {
@@ -24,12 +26,33 @@ bool standin_callback_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 	return enabled[domain][id];
 }
 
+/* Until CUPTI hears a call's exit, it takes the thread's later calls for parts of that one. */
+static void follow_thread(CUpti_CallbackData *call)
+{
+	static _Thread_local struct {
+		unsigned attach_count, depth;
+		uint32_t correlation;
+	} thread;
+
+	if (thread.attach_count != attach_count)
+		thread = (__typeof__(thread)){ .attach_count = attach_count };
+	if (call->callbackSite == CUPTI_API_EXIT)
+		thread.depth -= thread.depth && !misses_exits;
+	else if (thread.depth++)
+		call->correlationId = thread.correlation;
+	else
+		thread.correlation = call->correlationId;
+}
+
 void standin_take_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
 	CUpti_CallbackFunc callback = subscriber;
 
-	if (callback && enabled[domain][id])
-		callback(subscriber_data, domain, id, data);
+	if (!callback || !enabled[domain][id])
+		return;
+	if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+		follow_thread((CUpti_CallbackData *)data);
+	callback(subscriber_data, domain, id, data);
 }
 
 void standin_plug_in(void)
@@ -66,6 +89,16 @@ EXPORT CUptiResult cuptiGetResultString(CUptiResult result, const char **name)
 	return CUPTI_SUCCESS;
 }
 
+EXPORT CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
+{
+#define NAME(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call
+	static const char *const names[] = { NAME(cuLaunchKernel), NAME(cuGraphLaunch),
+					     NAME(cuMemcpy), NAME(cuCtxSynchronize) };
+
+	*name = id < ARRAY_SIZE(names) ? names[id] : NULL;
+	return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
 EXPORT CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
 {
 	*timestamp = (uint64_t)clock_epoch_ns();
@@ -97,6 +130,9 @@ EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_Callback
 
 	if (refusal || subscriber)
 		return refusal ? refusal : CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+	attach_count++;
+	misses_exits = standin_setting("STANDIN_MISS_EXITS", 0);
+	clock_sleep_ns(standin_setting("STANDIN_ATTACH_MS", 0) * NS_PER_MS);
 	subscriber_data = data;
 	subscriber = callback;
 	*handle = (CUpti_SubscriberHandle)&subscriber;

@@ -255,7 +255,7 @@ void standin_submit(struct standin_work work, unsigned count)
 	leave_call(&call);
 }
 
-static void await_streams(unsigned first, unsigned end)
+static int64_t streams_free_ns(unsigned first, unsigned end)
 {
 	int64_t free_ns = 0;
 
@@ -263,6 +263,40 @@ static void await_streams(unsigned first, unsigned end)
 	for (unsigned stream = first; stream < end; stream++)
 		free_ns = MAX(free_ns, gpu.stream_free_ns[stream]);
 	pthread_mutex_unlock(&gpu.lock);
+	return free_ns;
+}
+
+/* An event is the time at which it is reached. */
+EXPORT CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+	*event = calloc(1, sizeof(int64_t));
+	return *event ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* Older headers do not declare it. */
+EXPORT CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
+
+EXPORT CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+	*(int64_t *)event = streams_free_ns(0, STANDIN_STREAMS);
+	return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuEventQuery(CUevent event)
+{
+	return *(int64_t *)event > clock_epoch_ns() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuEventDestroy(CUevent event)
+{
+	free(event);
+	return CUDA_SUCCESS;
+}
+
+static void await_streams(unsigned first, unsigned end)
+{
+	int64_t free_ns = streams_free_ns(first, end);
+
 	for (int64_t left_ns; (left_ns = free_ns - clock_epoch_ns()) >= 0 && !standin_fault_ns();)
 		clock_sleep_ns(MIN(left_ns, 10 * NS_PER_MS));
 }
