@@ -8,6 +8,7 @@
 /* A process that has not heard by then is frozen. One that has may have much to write. */
 #define HEARING_NS (900 * NS_PER_MS)
 #define OBEYING_NS (30 * NS_PER_S)
+#define SLOW_START_NS (2 * NS_PER_S)
 
 static void lock_orders(const struct live_run *run, bool lock)
 {
@@ -39,12 +40,29 @@ static bool any_is_busy(const struct live_run *run, uint64_t generation, int64_t
 	return false;
 }
 
-static void await_obedience(const struct live_run *run, uint64_t generation)
+/* False if some process is still busy after @until_ns. */
+static bool await_all(const struct live_run *run, uint64_t generation, int64_t start_ns,
+		      int64_t until_ns)
 {
+	while (any_is_busy(run, generation, clock_mono_ns() - start_ns)) {
+		if (clock_mono_ns() - start_ns >= until_ns)
+			return false;
+		clock_sleep_ns(POLL_NS);
+	}
+	return true;
+}
+
+static void await_obedience(const struct live_run *run, const struct board_order *order)
+{
+	uint64_t generation = order->generation;
 	int64_t start_ns = clock_mono_ns();
 
-	while (any_is_busy(run, generation, clock_mono_ns() - start_ns))
-		clock_sleep_ns(POLL_NS);
+	if (order->is_start && !await_all(run, generation, start_ns, SLOW_START_NS))
+		message_note(
+			"still starting: CUPTI is attached only once the GPU's running kernels "
+			"have ended; if one never does, run the program with "
+			"GPUTRACE_DETACH_MAX=0");
+	await_all(run, generation, start_ns, OBEYING_NS);
 	for (struct seat_walk walk = { 0 }; live_run_next_process(run, &walk);) {
 		if (walk.seat.obeyed < generation)
 			message_error(
@@ -78,7 +96,7 @@ static void give(const struct live_run *run, struct order_result *result)
 	result->failed = !post(run, &result->order);
 	lock_orders(run, false);
 	if (!result->failed)
-		await_obedience(run, result->order.generation);
+		await_obedience(run, &result->order);
 }
 
 struct order_result orders_start(const struct live_run *run, int64_t duration_ns)

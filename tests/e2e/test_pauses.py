@@ -84,6 +84,16 @@ def test_no_busy_thread_is_lost_in_a_switch(rig, detach_count):
     assert rig.whole_report()["totals"]["kernels"] > 0
 
 
+@pytest.mark.parametrize("detach_count", [0, 100])
+def test_a_start_says_when_it_waits_for_a_long_kernel(rig, detach_count):
+    env = {"GPUTRACE_DETACH_MAX": str(detach_count), "STANDIN_ATTACH_MS": str(30 * detach_count)}
+    script = "start stream 2 spin 5000 stream 1 await launch 3 sync"
+    launcher, _ = rig.start_trace(script, "--paused", env=env)
+    assert ("still starting" in rig.ask("start").stderr) == bool(detach_count)
+    rig.finish(launcher)
+    assert captured(rig.whole_report()) == [(1, 3)]
+
+
 def test_a_start_in_the_middle_of_a_stream_capture(rig):
     script = "start begin-graph launch 4 await launch 6 end-graph replay 3 sync"
     launcher, _ = rig.start_trace(script, "--paused")
