@@ -36,7 +36,8 @@ struct board_seat {
 	uint64_t capture; /* its newest */
 	uint16_t is_open; /* that capture */
 	uint16_t is_closing;
-	uint32_t is_launcher;
+	uint16_t is_starting; /* and deaf to orders until it is ready */
+	uint16_t is_launcher;
 };
 
 struct board {

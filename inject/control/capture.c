@@ -144,11 +144,23 @@ void capture_reset_after_fork(void)
 		capture.hold = HOLD_FOR_GOOD;
 }
 
-static void switch_on(void)
+static void get_ready(void)
 {
-	/* Ranges that ended meanwhile would be in the capture without their kernels. */
 	if (capture.source && capture.source->get_ready)
 		capture.source->get_ready();
+}
+
+void capture_get_ready(void)
+{
+	if (!enter())
+		return;
+	if (capture.phase == PHASE_OFF)
+		get_ready();
+	leave();
+}
+
+static void switch_on(void)
+{
 	writer_note_recording(true);
 	if (capture.source)
 		capture.source->switch_on(true);
@@ -185,12 +197,14 @@ static bool try_start(enum capture_cause cause, uint64_t number)
 	if (phase == PHASE_ON && cause == CAPTURE_BY_ORDER &&
 	    capture.started_by == CAPTURE_BY_TRIGGER)
 		capture.started_by = cause;
+	if (phase != PHASE_OFF && phase != PHASE_SUSPENDED)
+		return false;
+	/* First, or its time would be in the capture, and so would ranges without their kernels. */
+	get_ready();
 	if (phase == PHASE_OFF)
 		open_capture(cause, number);
-	else if (phase == PHASE_SUSPENDED)
-		capture.started_by = cause;
 	else
-		return false;
+		capture.started_by = cause;
 	switch_on();
 	return true;
 }

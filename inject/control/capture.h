@@ -49,6 +49,8 @@ void capture_configure(const struct settings *settings);
 bool capture_attach(bool (*start_source)(const struct settings *settings), void (*on_stop)(void));
 void capture_reset_after_fork(void);
 
+/* The slow part of a start, which can be done ahead of it. */
+void capture_get_ready(void);
 /*
  * Work that is launched after this returns is recorded. A new capture gets @number, or the next
  * one for 0. False if nothing changed.

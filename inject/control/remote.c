@@ -106,6 +106,20 @@ static void answer(void)
 		remote.seat_written = remote.seat;
 }
 
+/* It may wait for a long kernel. That time is not the capture's, and a stop may come meanwhile. */
+static void get_ready(void)
+{
+	int64_t start_ns = clock_mono_ns();
+
+	remote.seat.is_starting = true;
+	answer();
+	capture_get_ready();
+	remote.seat.is_starting = false;
+	if (remote.stop_mono_ns)
+		remote.stop_mono_ns += clock_mono_ns() - start_ns;
+	read_order();
+}
+
 static void obey(void)
 {
 	read_order();
@@ -113,6 +127,8 @@ static void obey(void)
 		capture_stop(CAPTURE_BY_ORDER);
 	answer();
 	capture_tend();
+	if (remote.start_is_due && !capture_status().is_open)
+		get_ready();
 	/* A start waits for the last capture to close, and only this thread can close it. */
 	if (!capture_status().is_closing && (remote.start_is_due || rings(&remote.start_mono_ns))) {
 		capture_start(CAPTURE_BY_ORDER, remote.start_is_due ? remote.order.capture : 0);

@@ -51,6 +51,21 @@ const struct device_list *devices_list(void)
 	return known ? &list : NULL;
 }
 
+int devices_used_count(void)
+{
+	int count = 0;
+
+	if (!known || !driver.get_context_state)
+		return 0;
+	for (int device = 0; device < list.count; device++) {
+		unsigned flags;
+		int is_active;
+
+		count += driver.get_context_state(device, &flags, &is_active) == 0 && is_active;
+	}
+	return count;
+}
+
 const struct device_list *devices_await_list(void)
 {
 	static int waits_left = AWAIT_POLLS;

@@ -197,6 +197,8 @@ static void on_driver_call(CUpti_CallbackId id, const void *data)
 			pull_trigger(id, call);
 		if (role->replays)
 			rest_forbid();
+		if (role->launches)
+			faults_recall_context(call->context);
 		if (role->launches && (launches_matter || every_call) &&
 		    listening_since_ns != INT64_MAX)
 			note_launch(call);
@@ -270,7 +272,7 @@ static void start_listening(void)
 	}
 	for (CUpti_CallbackId id = 0; id < ARRAY_SIZE(roles); id++) {
 		bool wanted = (roles[id].sync_type && settings->events & EVENT_SYNC) ||
-			      (roles[id].launches && launches_matter) ||
+			      (roles[id].launches && (launches_matter || faults_lack_context())) ||
 			      (roles[id].triggers && trigger_watches_profiler());
 
 		if (wanted || waits(&roles[id]))

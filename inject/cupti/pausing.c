@@ -60,12 +60,11 @@ CUptiResult pausing_start(const struct settings *settings)
 
 CUptiResult pausing_get_ready(void)
 {
-	bool counts_afresh;
-	CUptiResult result = rest_end(&counts_afresh);
+	CUptiResult result = rest_end();
 
 	if (result != CUPTI_SUCCESS)
 		return result;
-	if (counts_afresh)
+	if (rest_ask_if_rested())
 		edges_reset(false);
 	if (!pausing.is_enabled) {
 		gate_close();
@@ -119,6 +118,7 @@ void pausing_tend(void)
 {
 	int64_t paused_ns = clock_mono_ns() - pausing.paused_mono_ns;
 
+	rest_watch_devices();
 	if (!pausing.is_enabled)
 		return;
 	if (buffers_held_before(lent_before_this_round()) && paused_ns < HELD_LONGEST_NS)

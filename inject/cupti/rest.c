@@ -13,6 +13,7 @@
 #define SAFE_FROM_VERSION 24
 /* So a program whose GPU is never idle loses half a percent. */
 #define IDLE_WAIT_NS (5 * NS_PER_MS)
+#define AT_ONCE_NS (200 * NS_PER_US)
 #define RETRY_NS NS_PER_S
 
 static struct {
@@ -20,6 +21,7 @@ static struct {
 	pthread_rwlock_t lock;
 	_Atomic uint64_t detaches_left;
 	atomic_bool is_forbidden;
+	atomic_bool has_rested;
 	_Atomic int64_t due_mono_ns; /* 0 while CUPTI is wanted */
 	_Atomic uint32_t context_id;
 } rest = { .lock = PTHREAD_RWLOCK_INITIALIZER };
@@ -40,21 +42,37 @@ bool rest_is_possible(void)
 	return rest.detaches_left && !rest.is_forbidden;
 }
 
+bool rest_from_start(void)
+{
+	if (rest_is_possible())
+		gateway_attach_later();
+	if (!gateway_is_detached())
+		return false;
+	faults_forget_contexts();
+	return true;
+}
+
 void rest_begin(void)
 {
 	rest.due_mono_ns = clock_mono_ns();
 }
 
-CUptiResult rest_end(bool *was_detached)
+CUptiResult rest_end(void)
 {
 	CUptiResult result;
 
 	rest.due_mono_ns = 0;
 	pthread_rwlock_rdlock(&rest.lock);
-	*was_detached = gateway_is_detached();
+	if (gateway_is_detached())
+		rest.has_rested = true;
 	result = gateway_attach_again();
 	pthread_rwlock_unlock(&rest.lock);
 	return result;
+}
+
+bool rest_ask_if_rested(void)
+{
+	return atomic_exchange(&rest.has_rested, false);
 }
 
 void rest_forbid(void)
@@ -70,7 +88,7 @@ void rest_end_for_good(void)
 	if (has_ended)
 		return;
 	rest_forbid();
-	rest_end(&(bool){ false });
+	rest_end();
 	has_ended = true;
 }
 
@@ -84,6 +102,15 @@ void rest_note_context(uint32_t id)
 		rest_forbid();
 }
 
+/* Making a second context and its communicator takes far longer than one round of these calls. */
+void rest_watch_devices(void)
+{
+	if (!gateway_is_detached() || rest.is_forbidden || devices_used_count() < 2)
+		return;
+	rest_end_for_good();
+	message_debug("CUPTI stays attached from now on, as the program uses several GPUs");
+}
+
 static bool is_due(void)
 {
 	int64_t due_ns = rest.due_mono_ns;
@@ -92,24 +119,38 @@ static bool is_due(void)
 	       !faults_seen();
 }
 
+/* A stream capture may begin at any moment, and these calls would break it. */
+static bool await_work_so_far(CUcontext context, void *event, int64_t latest_ns)
+{
+	const struct driver *driver = devices_driver();
+	int result = CUDA_ERROR_NOT_READY;
+
+	if (!rest_is_possible() || driver->record_context(context, event) != CUDA_SUCCESS)
+		return false;
+	while (result == CUDA_ERROR_NOT_READY && clock_mono_ns() < latest_ns && rest_is_possible())
+		result = driver->query_event(event);
+	return result == CUDA_SUCCESS;
+}
+
 /* Unlike a wait for the GPU, this returns even if a kernel runs until the host tells it to end. */
 static bool falls_idle(CUcontext context)
 {
 	const struct driver *driver = devices_driver();
 	int64_t latest_ns = clock_mono_ns() + IDLE_WAIT_NS;
-	int result = CUDA_ERROR_NOT_READY;
+	bool is_idle = false;
 	void *event = NULL;
 
 	gateway_mute(true);
-	if (driver->create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
-	    driver->record_context(context, event) == CUDA_SUCCESS) {
-		while (result == CUDA_ERROR_NOT_READY && clock_mono_ns() < latest_ns)
-			result = driver->query_event(event);
-	}
-	if (event)
+	if (driver->create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+		/* Other threads may have launched more during a wait that took a while. */
+		for (int64_t asked_ns = clock_mono_ns();
+		     !is_idle && await_work_so_far(context, event, latest_ns);
+		     asked_ns = clock_mono_ns())
+			is_idle = clock_mono_ns() - asked_ns < AT_ONCE_NS;
 		driver->destroy_event(event);
+	}
 	gateway_mute(false);
-	return result == CUDA_SUCCESS;
+	return is_idle;
 }
 
 static void try_to_detach(CUcontext context)

@@ -10,10 +10,14 @@
 #include "inject/cupti/library.h"
 
 void rest_configure(const struct settings *settings);
+/* Leaves CUPTI unattached, in a process that begins paused. False if it is needed. */
+bool rest_from_start(void);
 /* CUPTI has been switched off. */
 void rest_begin(void);
 /* Attaches CUPTI again if need be. */
-CUptiResult rest_end(bool *was_detached);
+CUptiResult rest_end(void);
+/* Whether it has been attached since the last asking. It then counts calls afresh. */
+bool rest_ask_if_rested(void);
 /* It is never detached from now on. A graph that it has timed faults if replayed without it. */
 void rest_forbid(void);
 /* Both of those, for another client. */
@@ -23,6 +27,8 @@ bool rest_is_possible(void);
 
 /* With a second context, one GPU's work may wait for a launch that detaching would hold up. */
 void rest_note_context(uint32_t id);
+/* So might attaching, which is then done at once. For a thread of ours, to call often. */
+void rest_watch_devices(void);
 /* In the callback at the exit of a wait that has succeeded. */
 void rest_after_wait(CUcontext context);
 

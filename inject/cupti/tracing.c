@@ -140,9 +140,8 @@ static CUptiResult attach_if_needed(const struct settings *settings, char owner[
 	if (settings->fault_safe || records_settings.tool)
 		rest_forbid();
 	rest_configure(settings);
-	if (!capture_is_on() && rest_is_possible())
-		gateway_attach_later();
-	if (gateway_is_detached())
+	/* After a warm-up, attaching would take its time out of the window. */
+	if (!capture_is_on() && !settings->capture.warm_up_ms && rest_from_start())
 		return CUPTI_SUCCESS;
 	result = gateway_subscribe(owner);
 	return result == CUPTI_SUCCESS ? gateway_take_buffers() : result;

@@ -1,5 +1,7 @@
 #include "launcher/control/orders.h"
 
+#include <signal.h>
+
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "launcher/record/summary.h"
@@ -30,21 +32,34 @@ static bool post(const struct live_run *run, const struct board_order *order)
 	return true;
 }
 
-static bool any_is_busy(const struct live_run *run, uint64_t generation, int64_t waited_ns)
+static bool any_is_busy(const struct live_run *run, const struct board_order *order,
+			int64_t waited_ns)
 {
 	for (struct seat_walk walk = { 0 }; live_run_next_process(run, &walk);) {
-		if (walk.seat.obeyed < generation &&
-		    waited_ns < (walk.seat.heard < generation ? HEARING_NS : OBEYING_NS))
+		bool is_at_work = walk.seat.heard >= order->generation ||
+				  (walk.seat.is_starting && order->is_start);
+
+		if (walk.seat.obeyed < order->generation &&
+		    waited_ns < (is_at_work ? OBEYING_NS : HEARING_NS))
 			return true;
 	}
 	return false;
 }
 
-/* False if some process is still busy after @until_ns. */
-static bool await_all(const struct live_run *run, uint64_t generation, int64_t start_ns,
+/* `trace start --for` holds Ctrl-C back, to end the capture itself. */
+static bool is_called_off(const struct live_run *run, const struct board_order *order)
+{
+	sigset_t pending;
+
+	return order->is_start && (live_run_state(run).order.generation != order->generation ||
+				   (sigpending(&pending) == 0 && sigismember(&pending, SIGINT)));
+}
+
+/* False if there is still reason to wait after @until_ns. */
+static bool await_all(const struct live_run *run, const struct board_order *order, int64_t start_ns,
 		      int64_t until_ns)
 {
-	while (any_is_busy(run, generation, clock_mono_ns() - start_ns)) {
+	while (any_is_busy(run, order, clock_mono_ns() - start_ns) && !is_called_off(run, order)) {
 		if (clock_mono_ns() - start_ns >= until_ns)
 			return false;
 		clock_sleep_ns(POLL_NS);
@@ -54,21 +69,24 @@ static bool await_all(const struct live_run *run, uint64_t generation, int64_t s
 
 static void await_obedience(const struct live_run *run, const struct board_order *order)
 {
-	uint64_t generation = order->generation;
 	int64_t start_ns = clock_mono_ns();
 
-	if (order->is_start && !await_all(run, generation, start_ns, SLOW_START_NS))
+	if (order->is_start && !await_all(run, order, start_ns, SLOW_START_NS))
 		message_note(
 			"still starting: CUPTI is attached only once the GPU's running kernels "
 			"have ended; if one never does, run the program with "
 			"GPUTRACE_DETACH_MAX=0");
-	await_all(run, generation, start_ns, OBEYING_NS);
+	await_all(run, order, start_ns, OBEYING_NS);
+	if (is_called_off(run, order))
+		return;
 	for (struct seat_walk walk = { 0 }; live_run_next_process(run, &walk);) {
-		if (walk.seat.obeyed < generation)
-			message_error(
-				"process %ld has not answered, as when it is suspended or in a "
-				"debugger; it will obey once it runs",
-				(long)walk.seat.pid);
+		if (walk.seat.obeyed < order->generation)
+			message_error("process %ld has not answered, %s", (long)walk.seat.pid,
+				      walk.seat.is_starting
+					      ? "as it is still attaching CUPTI; it will obey once "
+						"its running kernels have ended"
+					      : "as when it is suspended or in a debugger; it will "
+						"obey once it runs");
 	}
 }
 
@@ -155,7 +173,9 @@ void orders_print_capture(const struct live_run *live, uint64_t capture, bool to
 			"be full; the program's own messages say more",
 			(unsigned long)capture, live->about.app, live->about.output);
 	else
-		message_note("capture %lu of %s is empty: no process used CUDA during it",
-			     (unsigned long)capture, live->about.app);
+		message_note("capture %lu of %s is empty: %s", (unsigned long)capture,
+			     live->about.app,
+			     live_run_state(live).process_count ? "it ended before it had begun"
+								: "no process used CUDA during it");
 	run_close(&run);
 }

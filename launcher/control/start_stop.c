@@ -76,8 +76,14 @@ static void announce_start(const struct live_run *run, const struct order_result
 	bool goes_on = result->order.capture == result->before.capture;
 	struct text words = { 0 };
 
+	if (!live_run_goes_on(run)) {
+		message_note("%s has ended", run->about.app);
+		return;
+	}
 	text_printf(&words, "%s %s capture %lu", run->about.app,
-		    goes_on ? "goes on recording" : "is recording",
+		    !count && state.starting_count ? "has yet to begin"
+		    : goes_on			   ? "goes on recording"
+						   : "is recording",
 		    (unsigned long)result->order.capture);
 	if (count)
 		text_printf(&words, " in %zu process%s", count, count == 1 ? "" : "es");
@@ -91,12 +97,23 @@ static void announce_start(const struct live_run *run, const struct order_result
 	text_free(&words);
 }
 
+static bool is_replaced(const struct live_run *run, const struct board_order *order)
+{
+	bool replaced = live_run_state(run).order.generation != order->generation;
+
+	if (replaced)
+		message_note("another 'trace start' or 'trace stop' has taken the capture over");
+	return replaced;
+}
+
 /* Until the time is up, Ctrl-C or the run's end. False if another order has replaced ours. */
 static bool await_end(const struct live_run *run, const struct board_order *order,
-		      const sigset_t *interrupts)
+		      int64_t duration_ns, const sigset_t *interrupts)
 {
-	while (live_run_state(run).order.generation == order->generation) {
-		int64_t left_ns = order->until_mono_ns - clock_mono_ns();
+	int64_t end_ns = clock_mono_ns() + duration_ns;
+
+	while (!is_replaced(run, order)) {
+		int64_t left_ns = end_ns - clock_mono_ns();
 		struct timespec pause = clock_timespec(MIN(MAX(left_ns, 0), WATCH_NS));
 
 		if (left_ns <= 0 || !live_run_goes_on(run) ||
@@ -118,13 +135,11 @@ static int start(const struct live_run *run, int64_t duration_ns)
 	result = orders_start(run, duration_ns);
 	if (result.failed)
 		return STATUS_CANNOT_START;
+	if (is_replaced(run, &result.order))
+		return STATUS_OK;
 	announce_start(run, &result, duration_ns);
-	if (!duration_ns)
+	if (!duration_ns || !await_end(run, &result.order, duration_ns, &interrupts))
 		return STATUS_OK;
-	if (!await_end(run, &result.order, &interrupts)) {
-		message_note("another 'trace start' or 'trace stop' has taken the capture over");
-		return STATUS_OK;
-	}
 	if (orders_stop(run).failed)
 		return STATUS_CANNOT_START;
 	orders_print_capture(run, result.order.capture, true);

@@ -1,11 +1,14 @@
 """CUPTI is switched off, detached and brought back between captures."""
 
+import os
+import signal
 import subprocess
 import time
 
 import pytest
-from rig import range_kernels
-from test_control import captured
+from rig import SANITISERS, TRACE, flat, needs_prompt_signals, range_kernels, wait_until
+from test_control import captured, runs, start_serving
+from test_other_profilers import LINKED
 
 PAUSE = "end-capture launch 1000 " + "sleep 50 sync-stream " * 10
 DETACH_SOON = {"GPUTRACE_LINGER_MS": "0"}
@@ -57,13 +60,47 @@ def test_cupti_stays_where_detaching_would_do_harm(standin, flags, env):
     assert standin.whole_report()["totals"]["kernels"] == 1
 
 
+def assert_detached_only_afterwards(rig, work, env):
+    waits = "sleep 20 sync-stream " * 5
+    script = f"start end-capture sleep 400 {work} {waits} say busy sync sleep 1100 sync"
+    said = rig.run(rig.traced(script, "-v"), DETACH_SOON | env, stderr=subprocess.STDOUT).stdout
+    assert said.index("switched off") < said.index("busy\n") < said.index("CUPTI is detached")
+
+
 def test_cupti_is_not_detached_under_a_long_kernel(rig):
     """Detaching would wait for it, and it might be waiting for the program."""
-    waits = "sleep 20 sync-stream " * 5
-    script = f"start end-capture sleep 400 stream 2 spin 2000 stream 1 {waits} say busy sync"
-    command = rig.traced(f"{script} sleep 1100 sync", "-v")
-    said = rig.run(command, DETACH_SOON, stderr=subprocess.STDOUT).stdout
-    assert said.index("switched off") < said.index("busy\n") < said.index("CUPTI is detached")
+    assert_detached_only_afterwards(rig, "stream 2 spin 2000 stream 1", {})
+
+
+def test_nor_under_one_that_is_launched_while_the_gpu_is_asked(standin):
+    assert_detached_only_afterwards(standin, "", {"STANDIN_RACING_LAUNCH": "1"})
+
+
+def test_cupti_is_attached_early_where_several_gpus_are_used(standin):
+    env = DETACH_SOON | {"STANDIN_USES_EVERY_GPU": "1"}
+    script = f"start launch 4 await capture launch 6 {PAUSE}"
+    launcher, _ = standin.start_trace(script, "--paused", "-v", env=env)
+    assert any("several GPUs" in line for line in launcher.stderr)
+    assert "detached" not in standin.finish(launcher).stderr
+    assert captured(standin.whole_report()) == [(1, 6)]
+
+
+def test_a_fault_is_named_after_a_late_attach(rig):
+    script = "start launch 1 sync capture launch 5 fault sleep 50"
+    assert "GPU fault: illegal address" in flat(rig.trace(script, "--paused").stderr)
+
+
+@pytest.mark.skipif(bool(SANITISERS), reason="sanitisers refuse RTLD_DEEPBIND")
+def test_a_takeover_is_noticed_after_a_late_attach(standin):
+    script = f"start capture launch 10 deep-{LINKED} profile launch 7 unprofile"
+    assert "another CUPTI client took over" in flat(standin.trace(script, "--paused").stderr)
+
+
+def test_a_capture_is_exact_after_another_profiler_has_attached_cupti(rig):
+    again = "profile launch 7 capture launch 25 sync unprofile"
+    script = f"start capture launch 500 {PAUSE} {LINKED} {again}"
+    assert "is detached" in rig.trace(script, "--paused", "-v", env=DETACH_SOON).stderr
+    assert captured(rig.whole_report()) == [(1, 500), (2, 25)]
 
 
 @pytest.mark.parametrize("detach_count", [0, 100])
@@ -75,6 +112,7 @@ def test_no_busy_thread_is_lost_in_a_switch(rig, detach_count):
         rig.ask("start", "--for=0.3s")
         report = rig.report(None, "--capture=last")
         bursts = sum(entry["count"] for entry in report["ranges"])
+        assert bursts > 8
         # Each of 4 threads may have a burst across either edge.
         assert 10 * (bursts - 8) <= report["totals"]["kernels"] <= 10 * bursts
         assert sum(range_kernels(report).values()) == report["totals"]["kernels"]
@@ -86,12 +124,63 @@ def test_no_busy_thread_is_lost_in_a_switch(rig, detach_count):
 
 @pytest.mark.parametrize("detach_count", [0, 100])
 def test_a_start_says_when_it_waits_for_a_long_kernel(rig, detach_count):
-    env = {"GPUTRACE_DETACH_MAX": str(detach_count), "STANDIN_ATTACH_MS": str(30 * detach_count)}
+    env = {"GPUTRACE_DETACH_MAX": str(detach_count), "STANDIN_ATTACH_MS": "3000"}
     script = "start stream 2 spin 5000 stream 1 await launch 3 sync"
     launcher, _ = rig.start_trace(script, "--paused", env=env)
     assert ("still starting" in rig.ask("start").stderr) == bool(detach_count)
     rig.finish(launcher)
     assert captured(rig.whole_report()) == [(1, 3)]
+
+
+def test_the_time_of_attaching_is_not_taken_from_the_capture(standin):
+    start_serving(standin, "start serve launches 5", "--paused", env={"STANDIN_ATTACH_MS": "1000"})
+    standin.ask("start", "--for=0.5")
+    (burst,) = standin.whole_report()["ranges"]
+    assert burst["count"] > 1
+
+
+def test_a_warm_up_has_cupti_attached_from_the_start(standin):
+    refusing = {"STANDIN_SUBSCRIBE_ERROR": "39"}
+    assert "CUPTI" in standin.trace("start launch 1 sync", "--warmup=1h", env=refusing).stderr
+
+
+def start_slowly(standin, *flags):
+    env = {"STANDIN_ATTACH_MS": "5000"}
+    launcher = start_serving(standin, "start serve launches 5", "--paused", env=env)
+    command = standin.start([TRACE, "start", *flags])
+    assert "still starting" in command.stderr.readline()
+    return launcher, command
+
+
+def assert_never_begins(standin, launcher):
+    wait_until(lambda: runs(standin)[0]["processes"][0]["state"] == "paused")
+    assert "stayed paused" in standin.finish(launcher).stderr
+
+
+def test_a_stop_calls_a_slow_start_off(standin):
+    launcher, command = start_slowly(standin)
+    (run,) = runs(standin)
+    assert (run["state"], run["processes"][0]["state"]) == ("recording", "starting")
+    said = standin.ask("stop").stderr
+    assert "still attaching CUPTI" in said and "ended before it had begun" in said
+    said = standin.finish(command).stderr
+    assert "taken the capture over" in said and "is recording" not in said
+    assert_never_begins(standin, launcher)
+
+
+@needs_prompt_signals
+def test_so_does_ctrl_c(standin):
+    launcher, command = start_slowly(standin, "--for=1h")
+    command.send_signal(signal.SIGINT)
+    said = standin.finish(command).stderr
+    assert "has yet to begin" in said and "ended before it had begun" in said
+    assert_never_begins(standin, launcher)
+
+
+def test_a_program_that_ends_during_a_slow_start(standin):
+    launcher, command = start_slowly(standin)
+    os.killpg(launcher.pid, signal.SIGKILL)
+    assert standin.finish(command).stderr.endswith(" has ended\n")
 
 
 def test_a_start_in_the_middle_of_a_stream_capture(rig):

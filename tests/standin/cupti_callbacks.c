@@ -172,5 +172,6 @@ EXPORT CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 EXPORT CUptiResult cuptiFinalize(void)
 {
 	standin_stop_activity();
+	standin_count_afresh();
 	return cuptiUnsubscribe((CUpti_SubscriberHandle)&subscriber);
 }

@@ -30,6 +30,11 @@ void standin_attach_tool(const struct standin_tool *tool)
 	gpu.tool = tool;
 }
 
+void standin_count_afresh(void)
+{
+	gpu.correlation = 0;
+}
+
 int64_t standin_fault_ns(void)
 {
 	return gpu.fault_ns && gpu.fault_ns <= clock_epoch_ns() ? gpu.fault_ns : 0;
@@ -151,6 +156,13 @@ EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, C
 	};
 
 	*value = attribute == ATTRIBUTE_MPS_ENABLED ? !!getenv("STANDIN_MPS") : values[attribute];
+	return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
+{
+	*flags = 0;
+	*is_active = device == 0 || getenv("STANDIN_USES_EVERY_GPU");
 	return CUDA_SUCCESS;
 }
 
@@ -284,6 +296,13 @@ EXPORT CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
 
 EXPORT CUresult cuEventQuery(CUevent event)
 {
+	static atomic_bool has_raced;
+
+	/* As if another thread launched a long kernel during the first wait for an event. */
+	if (getenv("STANDIN_RACING_LAUNCH") && !atomic_exchange(&has_raced, true)) {
+		schedule(&(struct standin_work){ .stream = 2, .duration_ns = 2 * NS_PER_S });
+		clock_sleep_ns(NS_PER_MS);
+	}
 	return *(int64_t *)event > clock_epoch_ns() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 

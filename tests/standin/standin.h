@@ -43,6 +43,8 @@ struct standin_tool {
 };
 
 EXPORT void standin_attach_tool(const struct standin_tool *tool);
+/* Correlation ids begin at 1 again. */
+EXPORT void standin_count_afresh(void);
 /* When the GPU faulted, or 0. */
 EXPORT int64_t standin_fault_ns(void);
 
