@@ -78,10 +78,9 @@ def test_nor_under_one_that_is_launched_while_the_gpu_is_asked(standin):
 
 def test_cupti_is_attached_early_where_several_gpus_are_used(standin):
     env = DETACH_SOON | {"STANDIN_USES_EVERY_GPU": "1"}
-    script = f"start launch 4 await capture launch 6 {PAUSE}"
-    launcher, _ = standin.start_trace(script, "--paused", "-v", env=env)
-    assert any("several GPUs" in line for line in launcher.stderr)
-    assert "detached" not in standin.finish(launcher).stderr
+    script = f"start launch 4 sleep 1000 capture launch 6 {PAUSE}"
+    said = standin.trace(script, "--paused", "-v", env=env).stderr
+    assert "uses several GPUs" in said and "detached" not in said
     assert captured(standin.whole_report()) == [(1, 6)]
 
 
@@ -133,10 +132,9 @@ def test_a_start_says_when_it_waits_for_a_long_kernel(rig, detach_count):
 
 
 def test_the_time_of_attaching_is_not_taken_from_the_capture(standin):
-    start_serving(standin, "start serve launches 5", "--paused", env={"STANDIN_ATTACH_MS": "1000"})
-    standin.ask("start", "--for=0.5")
-    (burst,) = standin.whole_report()["ranges"]
-    assert burst["count"] > 1
+    start_serving(standin, "start serve launches 5", "--paused", env={"STANDIN_ATTACH_MS": "1500"})
+    standin.ask("start", "--for=1s")
+    assert standin.whole_report()["time"][0]["total_ns"] > 250_000_000
 
 
 def test_a_warm_up_has_cupti_attached_from_the_start(standin):
