@@ -134,7 +134,8 @@ def test_a_start_says_when_it_waits_for_a_long_kernel(rig, detach_count):
 def test_the_time_of_attaching_is_not_taken_from_the_capture(standin):
     start_serving(standin, "start serve launches 5", "--paused", env={"STANDIN_ATTACH_MS": "1500"})
     standin.ask("start", "--for=1s")
-    assert standin.whole_report()["time"][0]["total_ns"] > 250_000_000
+    times = [row["time_ns"] for row in standin.session().kernels()]
+    assert max(times) - min(times) > 250_000_000
 
 
 def test_a_warm_up_has_cupti_attached_from_the_start(standin):
