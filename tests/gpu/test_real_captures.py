@@ -1,6 +1,7 @@
 """Starting and stopping real programs, over and over."""
 
 import math
+import mmap
 import sys
 import time
 from collections import Counter
@@ -61,7 +62,7 @@ def cycle(rig, script, range_name):
     assert first["gpu_names"] == last["gpu_names"] != ""
     # CUPTI has threads and descriptors of its own, and may be attached or not at any sample.
     rss_kib, threads, descriptors = zip(*footprints[1:])
-    assert rss_kib[-1] - rss_kib[0] < 12 << 10
+    assert rss_kib[-1] - rss_kib[0] < 32 << 10
     assert min(threads[-3:]) <= max(threads[:3]) and min(descriptors[-3:]) <= max(descriptors[:3])
     return counts, held
 
@@ -85,6 +86,16 @@ def test_cycles_during_training(gpu, loop):
         each = max(math.ceil(row["kernels"] / row["count"]) for row in rows)
         assert len(rows) == len(held) and each > 0
         assert all(row["kernels"] >= each * (row["count"] - 2) for row in rows), rows
+
+
+def test_memory_levels_off(gpu):
+    """It grows by some 20 MiB over the first hundreds of cycles, which would hide a small leak."""
+    need("torch")
+    command = gpu.traced([*TORCH, "cycle", "2000"], "--paused", "-q")
+    output, _ = gpu.start(command, {"GPUTRACE_LINGER_MS": "0"}).communicate(timeout=300)
+    rss_bytes = [int(pages) * mmap.PAGESIZE for pages in output.split()]
+    print(rss_bytes[::100])
+    assert len(rss_bytes) == 2000 and rss_bytes[-1] - rss_bytes[1200] < 4 << 20
 
 
 def test_three_steps_with_their_backward_pass(gpu):

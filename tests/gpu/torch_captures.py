@@ -1,7 +1,9 @@
-"""Trains for as many steps as its argument says, or until stdin has a word."""
+"""Trains for as many steps as its argument says, until stdin has a word, or through cycles."""
 
 import select
 import sys
+import threading
+import time
 from pathlib import Path
 
 import gputrace
@@ -9,6 +11,17 @@ import torch
 
 sys.path.append(str(Path(__file__).parents[2] / "samples"))
 import train  # noqa: E402
+
+
+def cycle(count):
+    """Prints the resident pages after each capture."""
+    for _ in range(count):
+        gputrace.start()
+        time.sleep(0.005)
+        gputrace.stop()
+        time.sleep(0.03)
+        print(Path("/proc/self/statm").read_text().split()[1])
+
 
 torch.manual_seed(0)
 model = train.make_model()
@@ -20,6 +33,12 @@ if sys.argv[1].startswith("serve"):
         train.train_step(model, optimiser)
         if sys.argv[1] == "serve-and-wait":
             torch.cuda.synchronize()
+elif sys.argv[1] == "cycle":
+    cycler = threading.Thread(target=cycle, args=[int(sys.argv[2])])
+    train.train_step(model, optimiser)
+    cycler.start()
+    while cycler.is_alive():
+        train.train_step(model, optimiser)
 else:
     for number in range(1, int(sys.argv[1]) + 1):
         with gputrace.scope(f"number {number}"):
