@@ -19,6 +19,7 @@ def command(report, *flags):
 
 
 def query(report, sql):
+    assert Path(f"{report}.nsys-rep").exists(), "nsys wrote no report; it needs Debian's libdw1"
     database = f"{report}.sqlite"
     export = [find(), "export", "-t", "sqlite", "-f", "true", "-o", database, f"{report}.nsys-rep"]
     subprocess.run(export, check=True, capture_output=True)
