@@ -10,6 +10,7 @@ endfunction()
 
 test_library(standin_driver standin libcuda.so.1 standin/driver.c)
 test_library(standin_nvml standin libnvidia-ml.so.1 standin/nvml.c)
+test_library(standin_clock standin clock_step.so standin/clock_step.c)
 file(GLOB standin_cupti_sources CONFIGURE_DEPENDS standin/cupti_*.c)
 foreach(major 12 13)
   test_library(standin_cupti${major} standin libcupti.so.${major} ${standin_cupti_sources})

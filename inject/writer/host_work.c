@@ -11,8 +11,10 @@
 #include "inject/writer/markers.h"
 #include "inject/writer/ranges.h"
 #include "inject/writer/stacks.h"
+#include "inject/writer/writer.h"
 
 #define CLOCK_STEP_NS (200 * NS_PER_US)
+#define CLOCK_STEP_TOLD_NS (100 * NS_PER_MS)
 #define CLOCK_PAIR_TRIES 3
 
 static int64_t epoch_offset_ns;
@@ -25,7 +27,7 @@ int64_t host_work_epoch_ns(int64_t mono_ns)
 /* Both clocks are slewed alike, so the offset changes only when someone sets the time. */
 static void follow_clock_steps(void)
 {
-	int64_t best_gap_ns = INT64_MAX, offset_ns = 0;
+	int64_t best_gap_ns = INT64_MAX, offset_ns = 0, step_ns;
 
 	for (int i = 0; i < CLOCK_PAIR_TRIES; i++) {
 		int64_t before_ns = clock_mono_ns();
@@ -37,7 +39,13 @@ static void follow_clock_steps(void)
 			offset_ns = epoch_ns - before_ns - gap_ns / 2;
 		}
 	}
-	if (llabs(offset_ns - epoch_offset_ns) > CLOCK_STEP_NS + best_gap_ns)
+	step_ns = offset_ns - epoch_offset_ns;
+	if (epoch_offset_ns && log_is_open() && llabs(step_ns) > CLOCK_STEP_TOLD_NS + best_gap_ns)
+		writer_report(
+			"the system's clock was set %s by %.1f s, so times across that moment "
+			"are off by as much; run again, or have the clock slewed instead",
+			step_ns > 0 ? "on" : "back", (double)llabs(step_ns) / NS_PER_S);
+	if (llabs(step_ns) > CLOCK_STEP_NS + best_gap_ns)
 		epoch_offset_ns = offset_ns;
 }
 

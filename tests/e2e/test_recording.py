@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from rig import STANDIN, TICK, flat, kernel_counts, range_kernels, wait_until
+from rig import SANITISERS, STANDIN, TICK, flat, kernel_counts, range_kernels, wait_until
 
 EVERYTHING = "start memory 1048576 push outer launch 50 pop sync"
 
@@ -333,3 +333,26 @@ def test_a_replay_has_the_ranges_that_were_opened_in_its_capture(rig, paused):
 def test_a_driver_that_starts_slowly_still_names_its_gpus(standin):
     standin.trace("start launch 1", env={"STANDIN_SLOW_START": "1"})
     assert "Stand-in GPU" in standin.whole_report()["gpu_names"]
+
+
+@pytest.mark.skipif(bool(SANITISERS), reason="a sanitiser's library must be loaded first")
+@pytest.mark.parametrize("step, words", [(30, "set on by 30.0 s"), (-30, "set back by 30.0 s")])
+def test_a_step_of_the_clock_is_reported(standin, step, words):
+    env = {"LD_PRELOAD": str(STANDIN / "clock_step.so"), "STANDIN_STEP_S": str(step)}
+    script = "start push all launch 5 sync await pop"
+    launcher, _ = standin.start_trace(script, env=env)
+    standin.await_kernels(5)
+    (standin.folder / "stepped").touch()
+    standin.finish(launcher)
+    report = standin.report()
+    (problem,) = report["problems"]
+    assert words in problem and report["totals"]["kernel_ns"] == 5 * 700
+    assert all(0 <= number < 1 << 62 for number in numbers_in(report))
+
+
+def numbers_in(value):
+    if isinstance(value, (dict, list)):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from numbers_in(part)
+    elif isinstance(value, (int, float)):
+        yield value
