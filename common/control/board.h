@@ -21,6 +21,7 @@ struct board_run {
 	int64_t start_ns;
 };
 
+/* A timed start's end is brought forward once all have obeyed, under the same generation. */
 struct board_order {
 	uint64_t generation;   /* while it is 0, processes follow their settings */
 	uint64_t capture;      /* the newest that was ordered */

@@ -41,6 +41,8 @@ static struct {
 	enum capture_cause started_by;
 	enum capture_cause stopped_by;
 	bool triggers_cancelled;
+	atomic_bool is_getting_ready;
+	bool is_ready; /* until the next start, or the pause is tended */
 	int64_t opened_mono_ns;
 	int64_t close_by_mono_ns;
 	struct bell closed;
@@ -58,8 +60,8 @@ struct capture_status capture_status(void)
 {
 	enum phase phase = capture.phase;
 
-	return (struct capture_status){ capture.number, phase != PHASE_OFF,
-					phase == PHASE_CLOSING };
+	return (struct capture_status){ capture.number, phase != PHASE_OFF, phase == PHASE_CLOSING,
+					capture.is_getting_ready };
 }
 
 void capture_before_close(void (*hand_over)(void))
@@ -139,15 +141,19 @@ bool capture_attach(bool (*start_source)(const struct settings *settings), void 
 void capture_reset_after_fork(void)
 {
 	capture.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	capture.changing = false;
+	capture.changing = capture.is_getting_ready = false;
 	if (capture.on_stop)
 		capture.hold = HOLD_FOR_GOOD;
 }
 
 static void get_ready(void)
 {
-	if (capture.source && capture.source->get_ready)
-		capture.source->get_ready();
+	if (capture.is_ready || !capture.source || !capture.source->get_ready)
+		return;
+	capture.is_getting_ready = true;
+	capture.source->get_ready();
+	capture.is_getting_ready = false;
+	capture.is_ready = true;
 }
 
 void capture_get_ready(void)
@@ -161,6 +167,7 @@ void capture_get_ready(void)
 
 static void switch_on(void)
 {
+	capture.is_ready = false;
 	writer_note_recording(true);
 	if (capture.source)
 		capture.source->switch_on(true);
@@ -314,6 +321,7 @@ void capture_tend(void)
 		if (collect())
 			close_capture();
 	} else if (capture.phase != PHASE_ON && capture.source && capture.source->tend_pause) {
+		capture.is_ready = false;
 		capture.source->tend_pause();
 	}
 	leave();

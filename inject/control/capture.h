@@ -29,6 +29,7 @@ struct capture_status {
 	uint64_t number; /* of the newest capture, from 1 */
 	bool is_open;
 	bool is_closing;
+	bool is_getting_ready; /* for the next; all other calls wait for that */
 };
 
 /* One load, so it may be asked on every launch. */

@@ -77,9 +77,12 @@ static void read_order(void)
 	 */
 	if (remote.board.file.open && !kept_file_intact(&remote.board.file))
 		remote.board.file.open = false;
-	if (remote.board.file.open && board_read_order(&remote.board, &order) == 0 &&
-	    order.generation != remote.order.generation)
+	if (!remote.board.file.open || board_read_order(&remote.board, &order) != 0)
+		return;
+	if (order.generation != remote.order.generation)
 		take_order(&order);
+	else if (remote.stop_mono_ns)
+		remote.stop_mono_ns = order.until_mono_ns;
 }
 
 static bool rings(int64_t *timer_mono_ns)
@@ -106,35 +109,42 @@ static void answer(void)
 		remote.seat_written = remote.seat;
 }
 
-/* It may wait for a long kernel. That time is not the capture's, and a stop may come meanwhile. */
-static void get_ready(void)
+static void follow_orders(void)
 {
-	int64_t start_ns = clock_mono_ns();
-
-	remote.seat.is_starting = true;
-	answer();
-	capture_get_ready();
-	remote.seat.is_starting = false;
-	if (remote.stop_mono_ns)
-		remote.stop_mono_ns += clock_mono_ns() - start_ns;
 	read_order();
+	if (rings(&remote.stop_mono_ns)) {
+		remote.start_is_due = false;
+		capture_stop(CAPTURE_BY_ORDER);
+	}
+}
+
+static void say_if_starting(bool is_starting)
+{
+	remote.seat.is_starting = is_starting;
+	answer();
 }
 
 static void obey(void)
 {
-	read_order();
-	if (rings(&remote.stop_mono_ns))
-		capture_stop(CAPTURE_BY_ORDER);
+	/* The program's own start may wait for a long kernel, and this thread would wait for it. */
+	say_if_starting(capture_status().is_getting_ready);
+	if (remote.seat.is_starting)
+		return;
+	follow_orders();
 	answer();
 	capture_tend();
-	if (remote.start_is_due && !capture_status().is_open)
-		get_ready();
+	/* So may ours, and then it may be called off before it begins. */
+	if (remote.start_is_due && !capture_status().is_open) {
+		say_if_starting(true);
+		capture_get_ready();
+		follow_orders();
+	}
 	/* A start waits for the last capture to close, and only this thread can close it. */
 	if (!capture_status().is_closing && (remote.start_is_due || rings(&remote.start_mono_ns))) {
 		capture_start(CAPTURE_BY_ORDER, remote.start_is_due ? remote.order.capture : 0);
 		remote.start_is_due &= capture_status().is_closing;
 	}
-	answer();
+	say_if_starting(false);
 }
 
 void remote_join(const struct settings *settings)

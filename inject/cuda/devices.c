@@ -51,19 +51,19 @@ const struct device_list *devices_list(void)
 	return known ? &list : NULL;
 }
 
-int devices_used_count(void)
+bool devices_several_in_use(void)
 {
 	int count = 0;
 
-	if (!known || !driver.get_context_state)
-		return 0;
+	if (!known || list.count < 2 || !driver.get_context_state)
+		return false;
 	for (int device = 0; device < list.count; device++) {
 		unsigned flags;
 		int is_active;
 
 		count += driver.get_context_state(device, &flags, &is_active) == 0 && is_active;
 	}
-	return count;
+	return count > 1;
 }
 
 const struct device_list *devices_await_list(void)

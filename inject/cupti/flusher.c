@@ -241,6 +241,8 @@ static void flusher_main(void)
 		} else if (clock_mono_ns() >= next_tick_ns) {
 			next_tick_ns = clock_mono_ns() + TICK_NS;
 			run_if_attached(tick);
+			if (flusher.drain == DRAIN_AND_GO_ON)
+				rest_watch_devices();
 		} else {
 			bell_wait(&flusher.work, seen, next_tick_ns);
 		}

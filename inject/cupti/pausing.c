@@ -118,7 +118,6 @@ void pausing_tend(void)
 {
 	int64_t paused_ns = clock_mono_ns() - pausing.paused_mono_ns;
 
-	rest_watch_devices();
 	if (!pausing.is_enabled)
 		return;
 	if (buffers_held_before(lent_before_this_round()) && paused_ns < HELD_LONGEST_NS)

@@ -105,7 +105,7 @@ void rest_note_context(uint32_t id)
 /* Making a second context and its communicator takes far longer than one round of these calls. */
 void rest_watch_devices(void)
 {
-	if (!gateway_is_detached() || rest.is_forbidden || devices_used_count() < 2)
+	if (!gateway_is_detached() || rest.is_forbidden || !devices_several_in_use())
 		return;
 	rest_end_for_good();
 	message_debug("CUPTI stays attached from now on, as the program uses several GPUs");
@@ -141,7 +141,9 @@ static bool falls_idle(CUcontext context)
 	void *event = NULL;
 
 	gateway_mute(true);
-	if (driver->create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+	if (devices_several_in_use()) {
+		rest_forbid();
+	} else if (driver->create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
 		/* Other threads may have launched more during a wait that took a while. */
 		for (int64_t asked_ns = clock_mono_ns();
 		     !is_idle && await_work_so_far(context, event, latest_ns);

@@ -117,6 +117,16 @@ static void give(const struct live_run *run, struct order_result *result)
 		await_obedience(run, &result->order);
 }
 
+/* The time counts from when the last process has begun, so that all record the same stretch. */
+static void set_end(const struct live_run *run, struct order_result *result, int64_t duration_ns)
+{
+	result->order.until_mono_ns = clock_mono_ns() + duration_ns;
+	lock_orders(run, true);
+	if (live_run_state(run).order.generation == result->order.generation)
+		result->failed = !post(run, &result->order);
+	lock_orders(run, false);
+}
+
 struct order_result orders_start(const struct live_run *run, int64_t duration_ns)
 {
 	struct order_result result = { .order.is_start = true };
@@ -129,8 +139,10 @@ struct order_result orders_start(const struct live_run *run, int64_t duration_ns
 		result.order.capture = state->capture;
 	else
 		result.order.capture = MAX(state->capture, newest_saved_capture(run)) + 1;
-	result.order.until_mono_ns = duration_ns ? clock_mono_ns() + duration_ns : 0;
+	result.order.until_mono_ns = duration_ns ? clock_mono_ns() + OBEYING_NS + duration_ns : 0;
 	give(run, &result);
+	if (duration_ns && !result.failed)
+		set_end(run, &result, duration_ns);
 	return result;
 }
 
@@ -175,7 +187,8 @@ void orders_print_capture(const struct live_run *live, uint64_t capture, bool to
 	else
 		message_note("capture %lu of %s is empty: %s", (unsigned long)capture,
 			     live->about.app,
-			     live_run_state(live).process_count ? "it ended before it had begun"
-								: "no process used CUDA during it");
+			     live_run_state(live).process_count || !live_run_goes_on(live)
+				     ? "it ended before it had begun"
+				     : "no process used CUDA during it");
 	run_close(&run);
 }

@@ -108,12 +108,10 @@ static bool is_replaced(const struct live_run *run, const struct board_order *or
 
 /* Until the time is up, Ctrl-C or the run's end. False if another order has replaced ours. */
 static bool await_end(const struct live_run *run, const struct board_order *order,
-		      int64_t duration_ns, const sigset_t *interrupts)
+		      const sigset_t *interrupts)
 {
-	int64_t end_ns = clock_mono_ns() + duration_ns;
-
 	while (!is_replaced(run, order)) {
-		int64_t left_ns = end_ns - clock_mono_ns();
+		int64_t left_ns = order->until_mono_ns - clock_mono_ns();
 		struct timespec pause = clock_timespec(MIN(MAX(left_ns, 0), WATCH_NS));
 
 		if (left_ns <= 0 || !live_run_goes_on(run) ||
@@ -138,7 +136,7 @@ static int start(const struct live_run *run, int64_t duration_ns)
 	if (is_replaced(run, &result.order))
 		return STATUS_OK;
 	announce_start(run, &result, duration_ns);
-	if (!duration_ns || !await_end(run, &result.order, duration_ns, &interrupts))
+	if (!duration_ns || !await_end(run, &result.order, &interrupts))
 		return STATUS_OK;
 	if (orders_stop(run).failed)
 		return STATUS_CANNOT_START;

@@ -44,6 +44,16 @@ def test_a_paused_program_has_no_cupti_attached(standin):
     assert not standin.report()["complete"]
 
 
+def test_a_refusal_is_told_once_for_a_start(standin):
+    launcher, _ = standin.start_trace(
+        "start await", "--paused", env={"STANDIN_SUBSCRIBE_ERROR": "39"}
+    )
+    standin.ask("start")
+    standin.finish(launcher)
+    (problem,) = standin.report()["problems"]
+    assert "when a capture starts" in problem
+
+
 @pytest.mark.parametrize(
     "flags, env",
     [
@@ -82,6 +92,11 @@ def test_cupti_is_attached_early_where_several_gpus_are_used(standin):
     said = standin.trace(script, "--paused", "-v", env=env).stderr
     assert "uses several GPUs" in said and "detached" not in said
     assert captured(standin.whole_report()) == [(1, 6)]
+
+
+def test_nor_is_it_detached_there(standin):
+    env = DETACH_SOON | {"STANDIN_USES_EVERY_GPU": "1"}
+    assert "is detached" not in standin.trace(f"start launch 6 {PAUSE}", "-v", env=env).stderr
 
 
 def test_a_fault_is_named_after_a_late_attach(rig):
@@ -131,11 +146,34 @@ def test_a_start_says_when_it_waits_for_a_long_kernel(rig, detach_count):
     assert captured(rig.whole_report()) == [(1, 3)]
 
 
-def test_the_time_of_attaching_is_not_taken_from_the_capture(standin):
-    start_serving(standin, "start serve launches 5", "--paused", env={"STANDIN_ATTACH_MS": "1500"})
-    standin.ask("start", "--for=1s")
-    times = [row["time_ns"] for row in standin.session().kernels()]
-    assert max(times) - min(times) > 250_000_000
+def kernel_span(session):
+    times = [row["time_ns"] for row in session.kernels()]
+    return min(times), max(times)
+
+
+def test_a_timed_capture_counts_from_when_the_slowest_process_begins(standin):
+    serve = f"{standin.actor} start serve launches 5"
+    script = f"exec 3<&0; {serve} <&3 & STANDIN_ATTACH_MS=1500 {serve}"
+    launcher = start_serving(standin, ["sh", "-c", script], "--paused")
+    assert launcher.stdout.readline() == "serving\n"
+    assert "in 2 processes" in standin.ask("start", "--for=1s").stderr
+    firsts, lasts = zip(*map(kernel_span, standin.sessions()))
+    assert len(firsts) == 2 and min(lasts) - max(firsts) > 250_000_000
+
+
+def test_a_timed_start_during_another_attach(standin):
+    env = {"STANDIN_ATTACH_MS": "3000", "STANDIN_USES_EVERY_GPU": "1"}
+    start_serving(standin, "start serve launches 5", "--paused", env=env)
+    time.sleep(0.3)
+    assert "has not answered" not in standin.ask("start", "--for=0.5").stderr
+    assert standin.whole_report()["totals"]["kernels"] > 0
+
+
+def test_a_stop_during_the_programs_own_slow_start(standin):
+    script = "start say serving capture await"
+    start_serving(standin, script, "--paused", env={"STANDIN_ATTACH_MS": "4000"})
+    time.sleep(0.3)
+    assert "still attaching CUPTI" in standin.ask("stop").stderr
 
 
 def test_a_warm_up_has_cupti_attached_from_the_start(standin):
@@ -174,6 +212,12 @@ def test_so_does_ctrl_c(standin):
     said = standin.finish(command).stderr
     assert "has yet to begin" in said and "ended before it had begun" in said
     assert_never_begins(standin, launcher)
+
+
+def test_a_timed_start_after_one_that_was_called_off(standin):
+    start_slowly(standin)
+    standin.ask("stop")
+    assert "capture 2: " in standin.ask("start", "--for=0.5").stdout
 
 
 def test_a_program_that_ends_during_a_slow_start(standin):
