@@ -80,6 +80,10 @@ static void announce_start(const struct live_run *run, const struct order_result
 		message_note("%s has ended", run->about.app);
 		return;
 	}
+	if (result->before.process_count && !state.process_count) {
+		message_note("every process of %s that used CUDA has ended", run->about.app);
+		return;
+	}
 	text_printf(&words, "%s %s capture %lu", run->about.app,
 		    !count && state.starting_count ? "has yet to begin"
 		    : goes_on			   ? "goes on recording"

@@ -281,12 +281,16 @@ static int64_t streams_free_ns(unsigned first, unsigned end)
 /* An event is the time at which it is reached. */
 EXPORT CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
-	*event = calloc(1, sizeof(int64_t));
+	int64_t *reached_ns = calloc(1, sizeof(*reached_ns));
+
+	*event = (CUevent)reached_ns;
 	return *event ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 /* Older headers do not declare it. */
+#if CUDA_VERSION < 12050
 EXPORT CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
+#endif
 
 EXPORT CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
 {
