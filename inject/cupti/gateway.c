@@ -58,6 +58,18 @@ bool gateway_callback_enabled(enum client client, CUpti_CallbackDomain domain, C
 	       atomic_load_explicit(&gateway.callbacks[client][domain][id], memory_order_acquire);
 }
 
+static void tell(enum client client, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+		 const void *data)
+{
+	/* GCC reads an atomic pointer plainly if it is called in place. */
+	gateway_listener listener = gateway_callback_enabled(client, domain, id)
+					    ? gateway.listeners[client][domain]
+					    : NULL;
+
+	if (listener)
+		listener(id, data);
+}
+
 static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
 			      const void *data)
 {
@@ -65,14 +77,11 @@ static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_C
 
 	/* Our own threads ask the driver about devices; no client wants to hear of that. */
 	if ((thread_is_ours() || is_muted) && domain != GATEWAY_DOMAIN_STATE) {
-		if (gateway_callback_enabled(CLIENT_EDGES, domain, id))
-			gateway.listeners[CLIENT_EDGES][domain](id, data);
+		tell(CLIENT_EDGES, domain, id, data);
 		return;
 	}
-	for (enum client client = 0; client < CLIENT_GUEST; client++) {
-		if (gateway_callback_enabled(client, domain, id))
-			gateway.listeners[client][domain](id, data);
-	}
+	for (enum client client = 0; client < CLIENT_GUEST; client++)
+		tell(client, domain, id, data);
 	if (guest_callback && gateway_callback_enabled(CLIENT_GUEST, domain, id)) {
 		guest_callback_depth++;
 		guest_callback(gateway.guest_data, domain, id, data);
