@@ -313,9 +313,9 @@ def test_replays_after_a_range_leave_its_times_alone(rig):
     rig.trace(f"start graph 200 1 {steps} sync", "--capture-range=nvtx:step:3-22")
     kernels = sorted(rig.session().kernels(), key=lambda row: row["time_ns"])
     assert len(kernels) == 20 * 200
-    assert all(
-        a["time_ns"] + a["duration_ns"] <= b["time_ns"] + 1000 for a, b in zip(kernels, kernels[1:])
-    )
+    pairs = zip(kernels, kernels[1:])
+    overlaps = [a["time_ns"] + a["duration_ns"] - b["time_ns"] for a, b in pairs]
+    assert [(place, ns) for place, ns in enumerate(overlaps) if ns > 1000] == []
 
 
 def test_thousands_of_short_occurrences(rig):

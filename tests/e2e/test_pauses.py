@@ -127,8 +127,9 @@ def test_no_busy_thread_is_lost_in_a_switch(rig, detach_count):
         report = rig.report(None, "--capture=last")
         bursts = sum(entry["count"] for entry in report["ranges"])
         assert bursts > 8
-        # Each of 4 threads may have a burst across either edge.
-        assert 10 * (bursts - 8) <= report["totals"]["kernels"] <= 10 * bursts
+        # Each of 4 threads may have a burst across either edge, and more if the switch is
+        # held up. A lost thread would cost a quarter.
+        assert 8.5 * (bursts - 8) <= report["totals"]["kernels"] <= 10 * bursts
         assert sum(range_kernels(report).values()) == report["totals"]["kernels"]
         time.sleep(0.05)
     said = rig.finish(launcher).stderr

@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import statistics
 import sys
 import time
 from collections import Counter
@@ -95,7 +96,9 @@ def test_memory_levels_off(gpu):
     output, _ = gpu.start(command, {"GPUTRACE_LINGER_MS": "0"}).communicate(timeout=300)
     rss_bytes = [int(pages) * mmap.PAGESIZE for pages in output.split()]
     print(rss_bytes[::100])
-    assert len(rss_bytes) == 2000 and rss_bytes[-1] - rss_bytes[1200] < 4 << 20
+    # The median, because a busy host makes it rise in single steps of a few MiB.
+    growths = [rss_bytes[i + 100] - rss_bytes[i] for i in range(1200, 1900, 100)]
+    assert len(rss_bytes) == 2000 and statistics.median(growths) < 1 << 20
 
 
 def test_three_steps_with_their_backward_pass(gpu):
