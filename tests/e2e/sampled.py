@@ -12,12 +12,12 @@ EXECUTED = "smsp__sass_inst_executed"
 YIELDS = {"PcSampling": (LONG_SCOREBOARD, 3), "SassMetrics": (EXECUTED, 1)}
 
 
-def await_record(rig, record_type):
-    """Until a published window of the scope channel has one."""
+def await_record(rig, record_type, channel="scope"):
+    """Until a published window of the channel has one."""
     wait_until(
         lambda: any(
             record_type.encode() in gzip.decompress(path.read_bytes())
-            for path in rig.output.glob("*/scope.*.gz")
+            for path in rig.output.glob(f"*/{channel}.*.gz")
         )
     )
 

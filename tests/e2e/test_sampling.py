@@ -95,6 +95,7 @@ def test_figures_are_drained_as_the_program_runs(standin, engine):
     env = {"GPUFL_LOG_ROTATE_AFTER_MS": "1"}
     launcher, pid = standin.start_trace(script, f"--passes={engine}", env=env)
     await_record(standin, "profile_sample_batch")
+    await_record(standin, "func_symbol_dict", "sass")
     os.kill(pid, signal.SIGKILL)
     standin.finish(launcher)
     assert 0 < launches_measured(standin.session(), engine)[TICK] <= 11
