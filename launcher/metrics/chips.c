@@ -2,12 +2,24 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "common/setup/driver.h"
 #include "common/setup/locate.h"
 #include "common/setup/settings.h"
 
 REQUEST_TYPE(profiler_start, );
+
+/* People know their card, and CUPTI knows only chips. */
+static const struct card {
+	const char *name;
+	const char *chip;
+} cards[] = {
+	{ "V100", "GV100" }, { "T4", "TU104" },	   { "A100", "GA100" }, { "A30", "GA100" },
+	{ "A10", "GA102" },  { "A40", "GA102" },   { "L4", "AD104" },	{ "L40", "AD102" },
+	{ "L40S", "AD102" }, { "H100", "GH100" },  { "H200", "GH100" }, { "GH200", "GH100" },
+	{ "B200", "GB100" }, { "GB200", "GB100" },
+};
 
 static struct driver driver;
 static void *library;
@@ -41,6 +53,26 @@ const char *chips_load(struct chips *chips)
 		return "CUPTI cannot load libnvperf_host.so; put that file beside libcupti";
 	chips->known = (struct name_list){ known.names, known.count };
 	return NULL;
+}
+
+static const char *find_known(const struct chips *chips, const char *name)
+{
+	for (size_t i = 0; i < chips->known.count; i++) {
+		if (strcasecmp(chips->known.names[i], name) == 0)
+			return chips->known.names[i];
+	}
+	return NULL;
+}
+
+const char *chips_find_named(const struct chips *chips, const char *name)
+{
+	const char *chip = find_known(chips, name);
+
+	for (const struct card *card = cards; !chip && card < &cards[ARRAY_SIZE(cards)]; card++) {
+		if (strcasecmp(card->name, name) == 0)
+			chip = find_known(chips, card->chip);
+	}
+	return chip;
 }
 
 static void add_present(struct chips *chips, const char *name)

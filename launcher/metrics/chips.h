@@ -13,6 +13,8 @@ struct chips {
 
 /* NULL, or else why CUPTI cannot tell and what to do. */
 const char *chips_load(struct chips *chips);
+/* By its own name or a card's, in either case. NULL if CUPTI does not know it. */
+const char *chips_find_named(const struct chips *chips, const char *name);
 /* Starts CUDA in this process. It finds none without a GPU that CUPTI knows. */
 void chips_find_present(struct chips *chips);
 /* The first that is present, or else one with most of the usual names. */

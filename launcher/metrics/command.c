@@ -1,5 +1,4 @@
 /* `trace metrics`. */
-#include <strings.h>
 #include <unistd.h>
 
 #include "common/base/message.h"
@@ -23,7 +22,8 @@ enum {
 static const struct option options[] = {
 	[OPTION_CHIP] = { .name = "chip",
 			  .value = "NAME",
-			  .help = "such as GH100 or AD102 (default: this machine's)" },
+			  .help = "a chip or a card, such as AD102 or H100 (default: this "
+				  "machine's)" },
 	[OPTION_PM] = { .name = "pm", .help = "list those that --pm-metrics can sample over time" },
 	{ 0 },
 };
@@ -158,12 +158,11 @@ static int list_metrics(struct listing *listing)
 /* NULL after a usage error. */
 static const char *find_chip(const struct chips *chips, const struct invocation *invocation)
 {
+	const char *chip = chips_find_named(chips, invocation->values[OPTION_CHIP]);
 	struct text known = { 0 };
 
-	for (size_t i = 0; i < chips->known.count; i++) {
-		if (strcasecmp(chips->known.names[i], invocation->values[OPTION_CHIP]) == 0)
-			return chips->known.names[i];
-	}
+	if (chip)
+		return chip;
 	for (size_t i = 0; i < chips->known.count; i++)
 		text_printf(&known, "%s%s", i ? ", " : "one of ", chips->known.names[i]);
 	command_reject_value(invocation, "chip", text_string(&known));

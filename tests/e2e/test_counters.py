@@ -310,7 +310,9 @@ def test_listing(standin):
     assert f"{DRAM_READ}.per_second" in standin.ask("metrics", DRAM_READ).stdout
     assert TWO_PASSES in standin.ask("metrics", "memory", "--chip=ad102").stdout
     assert "sm__warps_launched" in standin.ask("metrics", "sm__*ed", "--pm").stdout
-    assert "one of GH100, AD102" in standin.ask("metrics", "--chip=H100", status=2).stderr
+    assert "Metrics of AD102" in standin.ask("metrics", "ipc", "--chip=l40s").stdout
+    for unknown in ["H99", "A100"]:
+        assert "one of GH100, AD102" in standin.ask("metrics", "--chip", unknown, status=2).stderr
     assert "did you mean ipc" in standin.ask("metrics", "ipx", status=2).stderr
     old = {"STANDIN_DRIVER_VERSION": "12040"}
     old["GPUTRACE_CUPTI"] = standin.env["LD_LIBRARY_PATH"] + "/libcupti.so.12"
