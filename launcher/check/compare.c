@@ -10,7 +10,9 @@
 #define EFFECT_LEAST_NS 250.0	/* for each launch */
 #define EFFECT_LEAST_SHARE 0.01 /* of all kernel time */
 
-const char *const change_names[] = { "same", "slower", "faster", "new", "gone", "count" };
+const char *const change_names[] = {
+	"same", "slower", "faster", "new", "gone", "count", "unknown"
+};
 
 static void read_sides(struct table *kernels, const struct profile *profile, bool is_new)
 {
@@ -131,15 +133,37 @@ static void compare_gpus(struct text *warning, const struct profile *old, const 
 	text_free(&new_names);
 }
 
+/* Whether either run lacks the total @key, and so shows zeros that are no measurements. */
+static bool note_lack(struct text *obstacle, const struct profile *old, const struct profile *new,
+		      const char *key, const char *deed)
+{
+	bool old_lacks = profile_lacks(old, NULL, key), new_lacks = profile_lacks(new, NULL, key);
+
+	if (old_lacks || new_lacks)
+		text_printf(obstacle,
+			    "kernels were not %s in %s run; record it with a plain pass, as in "
+			    "--passes=Trace,SassMetrics, and keep them in --events",
+			    deed,
+			    !old_lacks	? "the new"
+			    : new_lacks ? "either"
+					: "the old");
+	return old_lacks || new_lacks;
+}
+
 void compare(struct comparison *comparison, const struct profile *old, const struct profile *new,
 	     double threshold)
 {
 	*comparison = (struct comparison){ .kernels.value_size = sizeof(struct kernel_change) };
-	read_sides(&comparison->kernels, old, false);
-	read_sides(&comparison->kernels, new, true);
+	if (!note_lack(&comparison->obstacle, old, new, "kernels", "traced")) {
+		note_lack(&comparison->obstacle, old, new, "kernel_ns", "timed");
+		read_sides(&comparison->kernels, old, false);
+		read_sides(&comparison->kernels, new, true);
+	}
 	comparison->changed =
 		must(calloc(comparison->kernels.count + 1, sizeof(*comparison->changed)));
 	judge_total(comparison, threshold);
+	if (comparison->obstacle.length)
+		comparison->total_change = CHANGE_UNKNOWN;
 	for (size_t i = 0; i < comparison->kernels.count; i++)
 		judge_kernel(comparison, table_at(&comparison->kernels, i), threshold);
 	qsort(comparison->changed, comparison->changed_count, sizeof(*comparison->changed),
@@ -164,6 +188,7 @@ void comparison_free(struct comparison *comparison)
 {
 	table_clear(&comparison->kernels);
 	free(comparison->changed);
+	text_free(&comparison->obstacle);
 	text_free(&comparison->gpu_warning);
 	text_free(&comparison->distortion);
 }

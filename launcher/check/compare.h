@@ -14,7 +14,8 @@ enum change {
 	CHANGE_FASTER,
 	CHANGE_NEW,
 	CHANGE_GONE,
-	CHANGE_COUNT, /* launched more or less often, at the same speed */
+	CHANGE_COUNT,	/* launched more or less often, at the same speed */
+	CHANGE_UNKNOWN, /* of the total alone: see @obstacle */
 };
 
 extern const char *const change_names[];
@@ -38,6 +39,7 @@ struct comparison {
 	double new_ns;
 	enum change total_change;
 	double real_ratio;	 /* of all their time, new over old; 1 if there was none */
+	struct text obstacle;	 /* why times cannot be compared; empty if they can */
 	struct text gpu_warning; /* empty if the GPUs are alike */
 	struct text distortion;	 /* empty if both have true times */
 };

@@ -1,17 +1,13 @@
-#include "launcher/check/counter_changes.h"
-
-#include <math.h>
-
+/* Which counters of the kernels and ranges that two runs share have changed. */
 #include "launcher/base/memory.h"
+#include "launcher/check/changes.h"
 
 static const struct column columns[] = {
 	{ "metric", "metric", UNIT_NAME, COLUMN_WHOLE },
 	{ "type", NULL, UNIT_WORD, 0 },
 	{ "name", NULL, UNIT_WORD, 0 },
 	{ "short_name", "kernel or range", UNIT_WORD, 0 },
-	{ "old", "old", UNIT_REAL, 0 },
-	{ "new", "new", UNIT_REAL, 0 },
-	{ "change", "change", UNIT_CHANGE, 0 },
+	CHANGE_COLUMNS,
 	{ 0 },
 };
 
@@ -40,17 +36,14 @@ static bool read_counter(struct counter *counter, struct json value)
 	for (int part = 0; part < PART_COUNT; part++)
 		text_printf(&counter->key, "%s\n",
 			    json_string(json_get(&row, columns[part].key), &counter->parts[part]));
-	counter->mean = json_double(json_get(&row, "mean"));
-	return counter->mean >= 0 && counter->mean < 1e30;
+	return change_read(json_get(&row, "mean"), &counter->mean);
 }
 
 static void put_change(struct sheet *sheet, struct counter *counter, double old_mean)
 {
 	for (int part = 0; part < PART_COUNT; part++)
 		sheet_text(sheet, text_string(&counter->parts[part]));
-	sheet_real_if(sheet, true, old_mean);
-	sheet_real_if(sheet, true, counter->mean);
-	sheet_share(sheet, counter->mean - old_mean, old_mean > 1e-30 ? old_mean : 0);
+	change_put(sheet, old_mean, counter->mean);
 }
 
 void counter_changes_fill(struct sheet *sheet, const struct profile *old, const struct profile *new,
@@ -71,7 +64,7 @@ void counter_changes_fill(struct sheet *sheet, const struct profile *old, const 
 				? table_find(&old_means, counter.key.data, counter.key.length)
 				: NULL;
 
-		if (old_mean && fabs(counter.mean - *old_mean) > threshold * *old_mean)
+		if (old_mean && change_exceeds(*old_mean, counter.mean, threshold))
 			put_change(sheet, &counter, *old_mean);
 	}
 	for (int part = 0; part < PART_COUNT; part++)

@@ -4,8 +4,8 @@
 #include "common/base/message.h"
 #include "launcher/base/destination.h"
 #include "launcher/base/quantity.h"
+#include "launcher/check/changes.h"
 #include "launcher/check/compare.h"
-#include "launcher/check/counter_changes.h"
 #include "launcher/output/escape.h"
 #include "launcher/output/formats.h"
 
@@ -19,8 +19,7 @@ enum {
 static const struct option options[] = {
 	[OPTION_OUTPUT] = { "output", 'o', "FILE", NULL, "write to FILE, not to standard output" },
 	[OPTION_THRESHOLD] = { "threshold", 0, "PERCENT", NULL,
-			       "the least change in a kernel's time or counter to show (default: "
-			       "5%)" },
+			       "the least change in a time or a count to show (default: 5%)" },
 	[OPTION_FULL_NAMES] = { "full-names", 0, NULL, NULL, "do not shorten names" },
 	[OPTION_FORMAT] = { "format", 0, "text|json|csv|markdown", NULL,
 			    "how to write it (default: by FILE's ending, or text)" },
@@ -36,10 +35,16 @@ static const struct column columns[] = {
 	{ "new_p50_ns", "new p50", UNIT_NS, 0 },
 	{ "old_count", "old count", UNIT_COUNT, 0 },
 	{ "new_count", "new count", UNIT_COUNT, 0 },
-	{ "old_total_ns", "old total", UNIT_NS, COLUMN_SPARE },
-	{ "new_total_ns", "new total", UNIT_NS, COLUMN_SPARE },
+	{ "old_total_ns", "old total", UNIT_NS, COLUMN_SPARE | COLUMN_ALWAYS },
+	{ "new_total_ns", "new total", UNIT_NS, COLUMN_SPARE | COLUMN_ALWAYS },
 	{ 0 },
 };
+
+/* Blank for launches that were counted but not timed. */
+static void put_total_time(struct sheet *sheet, const struct launches *launches)
+{
+	sheet_number_if(sheet, launches->total_ns || !launches->count, launches->total_ns);
+}
 
 void comparison_fill_sheet(struct sheet *sheet, const struct comparison *comparison)
 {
@@ -50,17 +55,22 @@ void comparison_fill_sheet(struct sheet *sheet, const struct comparison *compari
 		sheet_text(sheet, kernel->name);
 		sheet_text(sheet, change_names[kernel->change]);
 		sheet_share(sheet, kernel->ratio - 1, kernel->ratio > 0);
-		sheet_number_if(sheet, kernel->old.count, launches_median_ns(&kernel->old));
-		sheet_number_if(sheet, kernel->new.count, launches_median_ns(&kernel->new));
+		sheet_number_if(sheet, kernel->old.total_ns, launches_median_ns(&kernel->old));
+		sheet_number_if(sheet, kernel->new.total_ns, launches_median_ns(&kernel->new));
 		sheet_number(sheet, kernel->old.count);
 		sheet_number(sheet, kernel->new.count);
-		sheet_number(sheet, kernel->old.total_ns);
-		sheet_number(sheet, kernel->new.total_ns);
+		put_total_time(sheet, &kernel->old);
+		put_total_time(sheet, &kernel->new);
 	}
 }
 
 void comparison_put_overview(struct text *out, const struct comparison *comparison)
 {
+	if (comparison->obstacle.length) {
+		text_printf(out, "Times cannot be compared, because %.*s.",
+			    (int)comparison->obstacle.length, comparison->obstacle.data);
+		return;
+	}
 	text_printf(out, "%zu of %zu kernel%s changed. All together: ", comparison->changed_count,
 		    comparison->kernels.count, plural(comparison->kernels.count));
 	comparison_put_total(out, comparison);
@@ -72,8 +82,7 @@ void comparison_put_overview(struct text *out, const struct comparison *comparis
 
 struct difference {
 	struct comparison comparison;
-	struct sheet kernels;
-	struct sheet counters;
+	struct sheet sheets[1 + CHANGE_TABLE_COUNT]; /* the first is of the kernels' times */
 };
 
 static void write_text(struct page *page, const struct difference *difference)
@@ -82,8 +91,8 @@ static void write_text(struct page *page, const struct difference *difference)
 
 	comparison_put_overview(&overview, &difference->comparison);
 	page_put_wrapped(page, "", text_string(&overview));
-	sheet_write_text(page, &difference->kernels);
-	sheet_write_text(page, &difference->counters);
+	for (size_t i = 0; i < ARRAY_SIZE(difference->sheets); i++)
+		sheet_write_text(page, &difference->sheets[i]);
 	text_free(&overview);
 }
 
@@ -94,19 +103,22 @@ static void write_markdown(struct page *page, const struct difference *differenc
 	comparison_put_overview(&overview, &difference->comparison);
 	escape_markdown(&page->text, text_string(&overview));
 	text_put(&page->text, "\n");
-	sheet_write_markdown(page, &difference->kernels);
-	sheet_write_markdown(page, &difference->counters);
+	for (size_t i = 0; i < ARRAY_SIZE(difference->sheets); i++)
+		sheet_write_markdown(page, &difference->sheets[i]);
 	text_free(&overview);
 }
 
 static void write_csv(struct page *page, const struct difference *difference)
 {
-	const struct text *distortion = &difference->comparison.distortion;
+	const struct text *obstacle = &difference->comparison.obstacle,
+			  *distortion = &difference->comparison.distortion;
 
 	/* The format has no place to say so. */
+	if (obstacle->length)
+		message_error("%.*s", (int)obstacle->length, obstacle->data);
 	if (distortion->length)
 		message_error("%.*s", (int)distortion->length, distortion->data);
-	sheet_write_csv(&page->text, &difference->kernels);
+	sheet_write_csv(&page->text, difference->sheets);
 }
 
 static void write_json(struct page *page, const struct difference *difference)
@@ -119,10 +131,12 @@ static void write_json(struct page *page, const struct difference *difference)
 	json_put_string(out, "change", change_names[comparison->total_change]);
 	text_printf(out, ",\"old_ns\":%.0f,\"new_ns\":%.0f", comparison->old_ns,
 		    comparison->new_ns);
+	if (comparison->obstacle.length)
+		json_put_string(out, "why_unknown", comparison->obstacle.data);
 	json_put_bool(out, "gpus_differ", comparison->gpu_warning.length);
 	json_put_bool(out, "distorted", comparison->distortion.length);
-	sheet_write_json(out, &difference->kernels);
-	sheet_write_json(out, &difference->counters);
+	for (size_t i = 0; i < ARRAY_SIZE(difference->sheets); i++)
+		sheet_write_json(out, &difference->sheets[i]);
 	text_put(out, "}\n");
 }
 
@@ -144,10 +158,6 @@ static bool load(struct profile *profile, const struct invocation *invocation, c
 		return false;
 	if (profile_put_problems(&problems, profile))
 		message_error("%s is incomplete: %s", path, text_string(&problems));
-	if (profile_lacks(profile, NULL, "kernels"))
-		message_error("kernels were not traced in %s, so its zeros are no measurements; "
-			      "record it with a pass that traces them",
-			      path);
 	text_free(&problems);
 	return true;
 }
@@ -165,12 +175,13 @@ static bool show(const struct profile profiles[2], double threshold, const struc
 	compare(comparison, &profiles[0], &profiles[1], threshold);
 	if (comparison->gpu_warning.length)
 		message_error("%s", text_string(&comparison->gpu_warning));
-	comparison_fill_sheet(&difference.kernels, comparison);
-	counter_changes_fill(&difference.counters, &profiles[0], &profiles[1], threshold);
+	comparison_fill_sheet(difference.sheets, comparison);
+	for (size_t i = 0; i < CHANGE_TABLE_COUNT; i++)
+		change_tables[i](&difference.sheets[1 + i], &profiles[0], &profiles[1], threshold);
 	format->write(&page, &difference);
 	written = destination_save(file, &page.text);
-	sheet_free(&difference.kernels);
-	sheet_free(&difference.counters);
+	for (size_t i = 0; i < ARRAY_SIZE(difference.sheets); i++)
+		sheet_free(&difference.sheets[i]);
 	comparison_free(comparison);
 	text_free(&page.text);
 	return written;

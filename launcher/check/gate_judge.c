@@ -96,46 +96,57 @@ static void add_slower_kernels(struct verdicts *verdicts, const struct compariso
 	free(names);
 }
 
+static void judge_times(struct verdicts *verdicts, const struct gate *gate,
+			const struct comparison *comparison, struct text *detail)
+{
+	size_t count_before = verdicts->count;
+	char subject[96];
+
+	add_slower_kernels(verdicts, comparison, detail);
+	snprintf(subject, sizeof(subject), "no kernel is over %g%% slower",
+		 100 * gate->max_slowdown);
+	if (comparison->shared_count)
+		text_printf(detail, "%zu compared with the baseline", comparison->shared_count);
+	else
+		text_put(detail, "none is also in the baseline, which may be of another program");
+	if (verdicts->count == count_before)
+		verdicts_add(verdicts, comparison->shared_count ? RESULT_PASS : RESULT_FAIL,
+			     subject, detail);
+	text_clear(detail);
+	snprintf(subject, sizeof(subject), "all kernels together are not over %g%% slower",
+		 100 * gate->max_slowdown);
+	comparison_put_total(detail, comparison);
+	verdicts_add(verdicts,
+		     comparison->total_change == CHANGE_SLOWER ? RESULT_FAIL : RESULT_PASS, subject,
+		     detail);
+	if (!comparison->total_change && fabs(comparison->real_ratio - 1) > gate->max_slowdown) {
+		text_printf(detail,
+			    "all kernel time changed by %+.1f%%, which may be noise or a few slow "
+			    "launches",
+			    100 * (comparison->real_ratio - 1));
+		verdicts_add(verdicts, RESULT_WARNING, "outliers", detail);
+	} else if (comparison->total_change == CHANGE_FASTER) {
+		text_put(detail,
+			 "the kernels took far less time; if that is right, save a new one");
+		verdicts_add(verdicts, RESULT_WARNING, "baseline", detail);
+	}
+}
+
 static void judge_baseline(struct verdicts *verdicts, const struct gate *gate,
 			   const struct profile *profile, struct text *detail)
 {
-	size_t count_before;
 	struct comparison comparison;
-	char subject[96];
 
 	compare(&comparison, &gate->baseline, profile, gate->max_slowdown);
 	if (comparison.gpu_warning.length)
 		verdicts_add(verdicts, RESULT_WARNING, "baseline", &comparison.gpu_warning);
 	if (comparison.distortion.length)
 		verdicts_add(verdicts, RESULT_WARNING, "baseline", &comparison.distortion);
-	count_before = verdicts->count;
-	add_slower_kernels(verdicts, &comparison, detail);
-	snprintf(subject, sizeof(subject), "no kernel is over %g%% slower",
-		 100 * gate->max_slowdown);
-	if (comparison.shared_count)
-		text_printf(detail, "%zu compared with the baseline", comparison.shared_count);
+	if (comparison.obstacle.length)
+		verdicts_add(verdicts, RESULT_FAIL, "times can be compared with the baseline",
+			     &comparison.obstacle);
 	else
-		text_put(detail, "none is also in the baseline, which may be of another program");
-	if (verdicts->count == count_before)
-		verdicts_add(verdicts, comparison.shared_count ? RESULT_PASS : RESULT_FAIL, subject,
-			     detail);
-	text_clear(detail);
-	snprintf(subject, sizeof(subject), "all kernels together are not over %g%% slower",
-		 100 * gate->max_slowdown);
-	comparison_put_total(detail, &comparison);
-	verdicts_add(verdicts, comparison.total_change == CHANGE_SLOWER ? RESULT_FAIL : RESULT_PASS,
-		     subject, detail);
-	if (!comparison.total_change && fabs(comparison.real_ratio - 1) > gate->max_slowdown) {
-		text_printf(detail,
-			    "all kernel time changed by %+.1f%%, which may be noise or a few slow "
-			    "launches",
-			    100 * (comparison.real_ratio - 1));
-		verdicts_add(verdicts, RESULT_WARNING, "outliers", detail);
-	} else if (comparison.total_change == CHANGE_FASTER) {
-		text_put(detail,
-			 "the kernels took far less time; if that is right, save a new one");
-		verdicts_add(verdicts, RESULT_WARNING, "baseline", detail);
-	}
+		judge_times(verdicts, gate, &comparison, detail);
 	comparison_free(&comparison);
 }
 

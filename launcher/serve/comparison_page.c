@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "launcher/base/memory.h"
+#include "launcher/check/changes.h"
 #include "launcher/check/compare.h"
 #include "launcher/output/escape.h"
 #include "launcher/serve/cache.h"
@@ -64,10 +65,12 @@ static void put_figures(struct text *out, const struct side *side, const struct 
 	for (const struct total *total = totals; total < &totals[ARRAY_SIZE(totals)]; total++) {
 		int64_t value = json_int(json_get(&side->profile.totals, total->key));
 		int64_t before = json_int(json_get(&old->profile.totals, total->key));
+		bool is_known = !profile_lacks(&side->profile, NULL, total->key);
 
 		text_printf(out, "<div><dt>%s<dd>%s", total->heading,
-			    total->show((uint64_t)value).text);
-		if (before && before != value)
+			    is_known ? total->show((uint64_t)value).text : "not recorded");
+		if (is_known && !profile_lacks(&old->profile, NULL, total->key) && before &&
+		    before != value)
 			text_printf(out, " <small>%+.1f%%</small>",
 				    100 * ((double)value / (double)before - 1));
 		text_put(out, "</div>");
@@ -93,6 +96,31 @@ static void put_side(struct text *out, struct side *sides, size_t index)
 	text_free(&problems);
 }
 
+/* Of @row_count rows, @sheet need hold no more than are shown. Frees it. */
+static void put_table(struct page *page, struct sheet *sheet, size_t row_count)
+{
+	struct sheet shown = *sheet;
+
+	shown.cell_count = MIN(row_count, (size_t)ROWS_MAX) * shown.column_count;
+	if (row_count > ROWS_MAX)
+		snprintf(strchr(shown.title, '\0'), sizeof(shown.title) - strlen(shown.title),
+			 ": the first %d of %zu", ROWS_MAX, row_count);
+	if (row_count)
+		html_put_sheet(page, &shown);
+	sheet_free(sheet);
+}
+
+static void put_changes(struct page *page, const struct side *sides)
+{
+	struct sheet sheet;
+
+	for (size_t i = 0; i < CHANGE_TABLE_COUNT; i++) {
+		change_tables[i](&sheet, &sides[OLD].profile, &sides[NEW].profile,
+				 COMPARE_USUAL_THRESHOLD);
+		put_table(page, &sheet, sheet_row_count(&sheet));
+	}
+}
+
 /* @title is NULL for the table's own. */
 static void put_kernels(struct page *page, struct comparison shown, const char *key,
 			const char *title)
@@ -105,12 +133,7 @@ static void put_kernels(struct page *page, struct comparison shown, const char *
 	sheet.key = key;
 	if (title)
 		string_copy(sheet.title, sizeof(sheet.title), title);
-	if (count > ROWS_MAX)
-		snprintf(strchr(sheet.title, '\0'), sizeof(sheet.title) - strlen(sheet.title),
-			 ": the first %d of %zu", ROWS_MAX, count);
-	if (count)
-		html_put_sheet(page, &sheet);
-	sheet_free(&sheet);
+	put_table(page, &sheet, count);
 }
 
 static void put_unchanged(struct page *page, struct comparison others)
@@ -129,11 +152,12 @@ static void put_unchanged(struct page *page, struct comparison others)
 
 static void put_page(struct page *page, struct side *sides)
 {
-	static const char *const verdicts[] = { [CHANGE_NONE] = "Kernel time is about the same",
-						[CHANGE_SLOWER] =
-							"The new run's kernels take longer",
-						[CHANGE_FASTER] =
-							"The new run's kernels take less time" };
+	static const char *const verdicts[] = {
+		[CHANGE_NONE] = "Kernel time is about the same",
+		[CHANGE_SLOWER] = "The new run's kernels take longer",
+		[CHANGE_FASTER] = "The new run's kernels take less time",
+		[CHANGE_UNKNOWN] = "Kernel times cannot be compared"
+	};
 	struct text *out = &page->text, overview = { 0 };
 	struct comparison comparison;
 
@@ -143,8 +167,9 @@ static void put_page(struct page *page, struct side *sides)
 	text_printf(out,
 		    "<header><div class=\"bar\"><h1>%s</h1><a id=\"swap\" class=\"button\">Swap "
 		    "old and new</a></div>",
-		    comparison.shared_count ? verdicts[comparison.total_change]
-					    : "The runs have no timed kernel in common");
+		    comparison.shared_count || comparison.obstacle.length
+			    ? verdicts[comparison.total_change]
+			    : "The runs have no timed kernel in common");
 	html_put_element(out, "p", text_string(&overview));
 	if (comparison.gpu_warning.length)
 		html_put_element(out, "p class=\"trouble\"", text_string(&comparison.gpu_warning));
@@ -152,6 +177,7 @@ static void put_page(struct page *page, struct side *sides)
 	put_side(out, sides, OLD);
 	put_side(out, sides, NEW);
 	put_kernels(page, comparison, "kernels", NULL);
+	put_changes(page, sides);
 	put_unchanged(page, comparison);
 	text_put(out, "</main>\n");
 	frame_close(out);

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shlex
 import shutil
 import sys
@@ -352,3 +353,28 @@ def test_the_busiest_launch_names_its_process(standin):
     analysis = standin.report()["memory_analysis"]
     assert analysis["busiest_pid"] == analysis["launches"][1]["pid"]
     assert f"of pid {analysis['busiest_pid']}" in flat(summary)
+
+
+def test_diff_lists_the_accesses_that_changed(standin):
+    sweeps = "malloc device 4096 sweep r 1 0 {} 8 sweep w 1 0 10 8 kernel <b> 1 " + SMALL
+    for name, reads in [("old", 100), ("new", 40)]:
+        standin.output = standin.folder / name
+        analyse(standin, "app_metric", sweeps.format(reads))
+    difference = json.loads(standin.ask("diff", "old", "new", "--format=json").stdout)
+    assert columns(difference["memory_kernels"], "name", "figure", "old", "new", "change") == [
+        ("<b>", "reads", 100, 40, -0.6)
+    ]
+    totals = {row["figure"]: (row["old"], row["new"]) for row in difference["memory_totals"]}
+    assert totals["total_accesses"] == (120, 60) and "writes" not in totals
+    assert "reads 100 40 -60.0% <b>" in flat(standin.ask("diff", "old", "new").stdout)
+    assert "reads" not in standin.ask("diff", "old", "new", "--threshold=70%").stdout
+
+
+def test_diff_takes_no_missing_figure_for_a_change(standin):
+    for name, flags in [("all", []), ("none", ["--kernel=other"])]:
+        standin.output = standin.folder / name
+        analyse(standin, "app_metric", SMALL, *flags)
+    difference = json.loads(standin.ask("diff", "all", "none", "--format=json").stdout)
+    assert difference["change"] == "unknown" and "not timed in the new" in difference["why_unknown"]
+    assert [row["figure"] for row in difference["memory_totals"]] == ["measured_launch_count"]
+    assert difference["memory_kernels"] == []

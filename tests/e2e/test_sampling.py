@@ -1,5 +1,6 @@
 """PC sampling, SASS metrics and Deep, on the stand-in."""
 
+import json
 import os
 import signal
 
@@ -55,7 +56,22 @@ def test_nothing_is_traced_beside_sass_metrics_and_it_says_so(standin):
     reason = "cupti_kernel_activity_deadlock_risk"
     assert status(standin.session(), "kernel_events") == ("skipped", reason)
     standin.ask("check", standin.output, "--expect", "kernels<1", status=1)
-    assert "kernels were not traced" in standin.ask("diff", standin.output, standin.output).stderr
+    assert "kernels were not traced" in standin.ask("diff", standin.output, standin.output).stdout
+
+
+def test_kernels_that_were_not_traced_are_neither_gone_nor_new(standin):
+    for name, flags in [("plain", []), ("sass", ["--passes=SassMetrics"])]:
+        standin.output = standin.folder / name
+        standin.trace("start launch 50", *flags)
+    for runs, side in [(["plain", "sass"], "new"), (["sass", "plain"], "old")]:
+        reason = f"kernels were not traced in the {side} run"
+        said = flat(standin.ask("diff", *runs).stdout)
+        assert reason in said and "tick" not in said and "%" not in said
+        assert reason in standin.ask("diff", *runs, "--format=csv").stderr
+        difference = json.loads(standin.ask("diff", *runs, "--format=json").stdout)
+        assert (difference["change"], difference["kernels"]) == ("unknown", [])
+    said = flat(standin.ask("check", "sass", "--baseline=plain", status=1).stdout)
+    assert "not traced in the new run" in said and "all kernels together" not in said
 
 
 def test_nor_does_a_session_that_was_cut_short_count_no_kernels(standin):

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import browser
 import pytest
 from invent import HOSTILE, MS, START_NS, US, Invented, hostile
+from measured import CONFLICTS, Measured
 from rig import ROOT, SANITISERS, wait_until
 from served import KEY, Server
 
@@ -270,6 +271,19 @@ def test_unlike_runs_get_no_verdict(site):
     Invented().kernel("k", 0, MS).save(site.server.folder)
     Invented(gputrace_run_id="other").kernel("j", 0, US).save(site.server.folder, "t")
     assert b"no timed kernel in common" in site.server.get("/compare", old="run", new="other").body
+
+
+def test_a_comparison_has_the_counters_and_no_figure_that_was_not_recorded(site):
+    for run, mean in [("old", 3100), ("new", 0)]:
+        made = Measured("RangeProfilerKernelReplay", gputrace_run_id=run)
+        made.ran(US, "<b>").counters({CONFLICTS: mean}, "<b>").save(site.server.folder, run)
+    site.open("compare", old="old", new="new")
+    site.await_texts("#counters td", [CONFLICTS, "<b>", "3,100", "0", "-100.0%"])
+    shutil.copytree(ROOT / "tests/sessions/engines/sass-untraced", site.server.folder / "sass")
+    (untraced,) = wait_until(lambda: {run["id"] for run in site.server.runs()} - {"old", "new"})
+    site.open("compare", old="old", new=untraced)
+    site.await_texts("h1", ["Kernel times cannot be compared"])
+    assert site.texts("dd")[4:] == ["not recorded"] * 4 and not site.texts("#kernels td")
 
 
 def test_the_list_of_launches_says_where_it_ends(site):

@@ -1,8 +1,8 @@
 /* Any bytes as a rule, on the first line, and a saved report to judge it on and compare with. */
 #include <stdlib.h>
 
+#include "launcher/check/changes.h"
 #include "launcher/check/compare.h"
-#include "launcher/check/counter_changes.h"
 #include "launcher/check/rule.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	char *input = strndup((const char *)bytes, size), *report = strchrnul(input, '\n');
 	struct comparison comparison;
 	struct text words = { 0 };
-	struct sheet counters;
+	struct sheet changes;
 	struct rule rule;
 
 	json_object_parse(&profile.report,
@@ -30,8 +30,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	compare(&comparison, &nothing, &profile, 0.1);
 	comparison_put_total(&words, &comparison);
 	comparison_free(&comparison);
-	counter_changes_fill(&counters, &profile, &profile, 0.1);
-	sheet_free(&counters);
+	for (size_t i = 0; i < CHANGE_TABLE_COUNT; i++) {
+		change_tables[i](&changes, &profile, &profile, 0.1);
+		sheet_free(&changes);
+	}
 	rule_free(&rule);
 	text_free(&words);
 	free(input);
