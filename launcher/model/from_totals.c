@@ -73,7 +73,8 @@ void model_read_totals(struct model *model, struct run *run)
 			add_segment(model, i, segments_path(session, segment));
 		if (i < model->process_count)
 			run->facts[i].state.outcome = model->processes[i].outcome;
-		segments_explain_gaps(session, take_problem, &(struct problem_target){ model, i });
+		segments_explain_gaps(session, &run->facts[i].state.outcome, take_problem,
+				      &(struct problem_target){ model, i });
 		if (pass_mark_engines(&session->origin.pass))
 			collector_read(&model->explanation, run, i, &(struct event_sink){ 0 });
 	}

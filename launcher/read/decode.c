@@ -76,11 +76,13 @@ void decode_session(struct run *run, size_t session, unsigned channels,
 		    const struct event_sink *sink)
 {
 	const struct session *first = &run->all.sessions[session];
+	struct session_state *state = &run->facts[session].state;
 
-	if (channels == CHANNEL_ALL) {
-		run->facts[session].state = (struct session_state){ 0 };
-		segments_explain_gaps(first, decoding_report, &(struct decoding){ .sink = sink });
-	}
+	if (channels == CHANNEL_ALL)
+		*state = (struct session_state){ 0 };
 	for (size_t i = 0; i < segments_count(first); i++)
 		decode_segment(run, session, segments_path(first, i), channels, sink);
+	if (channels == CHANNEL_ALL && !run->is_excerpt)
+		segments_explain_gaps(first, &state->outcome, decoding_report,
+				      &(struct decoding){ .sink = sink });
 }

@@ -125,6 +125,16 @@ void run_adopt(struct run *run, struct session_list *list, const struct filter *
 	}
 }
 
+void run_adopt_stored(struct run *run, struct session_list *list, const struct filter *filter,
+		      bool is_excerpt)
+{
+	uint64_t missing_passes = is_excerpt ? 0 : passes_find_missing(list);
+
+	run_adopt(run, list, filter);
+	run->is_excerpt = is_excerpt;
+	run->missing_passes = missing_passes;
+}
+
 struct run_choice run_named_by(const struct invocation *invocation)
 {
 	return (struct run_choice){ .path = invocation->operands[0],
@@ -137,7 +147,7 @@ enum run_found run_open(struct run *run, const struct invocation *invocation,
 	struct session_list list = { 0 };
 	struct filter filter;
 	enum run_found found;
-	uint64_t last_capture, missing_passes = 0;
+	uint64_t last_capture;
 
 	if (!filter_load(&filter, invocation))
 		return RUN_WRONG;
@@ -149,10 +159,8 @@ enum run_found run_open(struct run *run, const struct invocation *invocation,
 		return found;
 	}
 	last_capture = sessions_last_capture(&list);
-	if (!choice.path || !is_same_file(choice.path, list.sessions[0].path))
-		missing_passes = passes_find_missing(&list);
-	run_adopt(run, &list, &filter);
-	run->missing_passes = missing_passes;
+	run_adopt_stored(run, &list, &filter,
+			 choice.path && is_same_file(choice.path, list.sessions[0].path));
 	if (run->list.count)
 		return RUN_FOUND;
 	if (run->start_ns || !filter.capture)

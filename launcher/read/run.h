@@ -43,7 +43,8 @@ struct run {
 	struct session_facts *facts; /* one for each of @all */
 	uint64_t filtered_count;     /* of the kernels that have met the filter so far */
 	uint64_t kept_count;
-	uint64_t missing_passes; /* see passes_find_missing(); none if one session was named */
+	bool is_excerpt;	 /* one session was asked for, so no other is missed */
+	uint64_t missing_passes; /* see passes_find_missing() */
 	int64_t start_ns;	 /* of its first process, whatever the filter */
 };
 
@@ -69,6 +70,9 @@ enum run_found run_open(struct run *run, const struct invocation *invocation,
 struct run_choice run_named_by(const struct invocation *invocation);
 /* Opens @list as a run, and takes it over. @filter may be NULL. */
 void run_adopt(struct run *run, struct session_list *list, const struct filter *filter);
+/* Likewise, for a run that should have all its passes by now, unless @is_excerpt. */
+void run_adopt_stored(struct run *run, struct session_list *list, const struct filter *filter,
+		      bool is_excerpt);
 void run_close(struct run *run);
 
 /* What distorts the run's times, as in "kernel replay", or NULL. */

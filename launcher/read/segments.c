@@ -87,14 +87,17 @@ void segments_add_outcome(struct outcome *sum, const struct outcome *next)
 	*sum = whole;
 }
 
-void segments_explain_gaps(const struct session *session,
+void segments_explain_gaps(const struct session *session, const struct outcome *last,
 			   void (*report)(void *context, const char *problem), void *context)
 {
-	uint64_t missing_count = 0, last = session->origin.capture.segment;
+	uint64_t missing_count = 0, number = session->origin.capture.segment;
 	char problem[96];
 
-	for (size_t i = 0; i < session->later_count; last = session->later[i++].number)
-		missing_count += capture_mark_segments_between(last, session->later[i].number);
+	if (strcmp(last->ending, OUTCOME_ENDING_CONTINUED) == 0)
+		report(context, "recording went on in a further segment, which is missing or has "
+				"yet to be written");
+	for (size_t i = 0; i < session->later_count; number = session->later[i++].number)
+		missing_count += capture_mark_segments_between(number, session->later[i].number);
 	if (!missing_count)
 		return;
 	snprintf(problem, sizeof(problem), "%lu segment%s missing between the first and the last",

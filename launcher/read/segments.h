@@ -8,8 +8,8 @@
 void segments_fold(struct session_list *list);
 /* Makes @sum, the outcome of the segments so far, include the @next. */
 void segments_add_outcome(struct outcome *sum, const struct outcome *next);
-/* Calls @report if segments are missing between the first and the last. */
-void segments_explain_gaps(const struct session *session,
+/* Calls @report if segments are missing after the first. @last is the outcome of the last one. */
+void segments_explain_gaps(const struct session *session, const struct outcome *last,
 			   void (*report)(void *context, const char *problem), void *context);
 
 static inline size_t segments_count(const struct session *session)

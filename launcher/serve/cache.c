@@ -263,7 +263,7 @@ static bool start_next(const struct server *server)
 	if (!next || working_count == WORKERS_MAX)
 		return false;
 	next->state = SLOT_WORKING;
-	error = worker_start(&next->pid, server, &next->selection.paths, next->digest.fd);
+	error = worker_start(&next->pid, server, &next->selection, next->digest.fd);
 	if (error) {
 		text_printf(&next->trouble, "the server cannot start a process to read the run: %s",
 			    strerror(-error));

@@ -37,7 +37,7 @@ static const struct option options[] = {
 	  "the most that reading one run may take; 0 for no limit (default: 4GiB)" },
 	QUIET_OPTION,
 	{ "verbose", 'v', NULL, NULL, "say why each refused request was refused" },
-	{ WORKER_OPTION, 0, NULL, NULL, NULL },
+	{ WORKER_OPTION, 0, "KIND", NULL, NULL },
 	{ 0 },
 };
 
@@ -175,7 +175,7 @@ static int run_serve(const struct invocation *invocation)
 	const char *cure;
 
 	if (invocation_value(invocation, WORKER_OPTION))
-		return worker_run();
+		return worker_run(invocation_value(invocation, WORKER_OPTION));
 	invocation_set_message_level(invocation);
 	if (!invocation->operands[0])
 		return command_usage_error(invocation->command, "name the folder to serve");

@@ -60,7 +60,7 @@ struct digest_span {
 };
 
 /* Reads the sessions at @paths, each of which ends with a NUL. Returns 0 or a negative errno. */
-int digest_write(int fd, const struct text *paths);
+int digest_write(int fd, const struct text *paths, bool is_excerpt);
 
 bool digest_load_head(struct digest *digest);
 /* Appends those bytes, or marks @out as failed. */

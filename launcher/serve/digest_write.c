@@ -232,7 +232,7 @@ static void write_timeline(struct run *run)
 	legend_free(&writing.legend);
 }
 
-int digest_write(int fd, const struct text *paths)
+int digest_write(int fd, const struct text *paths, bool is_excerpt)
 {
 	struct session_list list;
 	struct run run;
@@ -240,7 +240,7 @@ int digest_write(int fd, const struct text *paths)
 	sessions_find_listed(&list, paths);
 	if (!list.count)
 		return -ENOENT;
-	run_adopt(&run, &list, NULL);
+	run_adopt_stored(&run, &list, NULL, is_excerpt);
 	writing = (struct writing){ .digest = { fd, { .start_ns = run.start_ns } } };
 	write_bytes(&writing.digest.head, sizeof(writing.digest.head));
 	spill();

@@ -75,7 +75,7 @@ bool runs_select(struct selection *selection, struct request *request, const cha
 	const struct group *group;
 	struct table groups;
 
-	*selection = (struct selection){ 0 };
+	*selection = (struct selection){ .is_excerpt = session_id };
 	if (!run_id)
 		return request_refuse(request, HTTP_BAD_REQUEST, "no_run",
 				      "name a run, as in ?%s=ID", name);

@@ -11,6 +11,7 @@ struct selection {
 	uint64_t stamp;	   /* changes when their logs do */
 	uint64_t bytes;
 	bool is_growing;
+	bool is_excerpt; /* one session of a run */
 };
 
 /*

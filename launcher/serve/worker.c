@@ -21,6 +21,7 @@
 /* /tmp is often memory, and a digest takes some ten bytes for each kernel. */
 #define DISK_FOLDER "/var/tmp"
 #define STATUS_NO_ROOM 9
+#define ONE_SESSION "session"
 
 struct setup {
 	int paths_fd;
@@ -57,9 +58,12 @@ static void prepare(const void *context)
 			  &(struct rlimit){ setup->memory_bytes, setup->memory_bytes });
 }
 
-int worker_start(pid_t *pid, const struct server *server, const struct text *paths, int digest_fd)
+int worker_start(pid_t *pid, const struct server *server, const struct selection *selection,
+		 int digest_fd)
 {
-	char *arguments[] = { "/proc/self/exe", "serve", "--" WORKER_OPTION, NULL };
+	const struct text *paths = &selection->paths;
+	char *arguments[] = { "/proc/self/exe", "serve", "--" WORKER_OPTION,
+			      selection->is_excerpt ? ONE_SESSION : "run", NULL };
 	struct setup setup = { memfd_create("paths", MFD_CLOEXEC), digest_fd,
 			       server->worker_bytes };
 	int error = setup.paths_fd < 0 ? -errno
@@ -90,13 +94,13 @@ void worker_explain(struct text *out, const struct server *server, int wait_stat
 	}
 }
 
-int worker_run(void)
+int worker_run(const char *option_value)
 {
 	struct text paths = { 0 };
 	int error = file_read_up_to("/proc/self/fd/0", &paths, GIB);
 
 	if (!error)
-		error = digest_write(STDOUT_FILENO, &paths);
+		error = digest_write(STDOUT_FILENO, &paths, strcmp(option_value, ONE_SESSION) == 0);
 	text_free(&paths);
 	if (error)
 		message_error("cannot prepare a run for its page: %s", strerror(-error));

@@ -10,7 +10,7 @@ import struct
 import pytest
 from backend import Backend
 from invent import Invented
-from rig import SANITISERS, is_gone, needs_prompt_signals, range_kernels, wait_until
+from rig import SANITISERS, flat, is_gone, needs_prompt_signals, range_kernels, wait_until
 from test_control import captured, runs, start_serving
 
 SCOPES = "scope_event_batch"
@@ -195,8 +195,14 @@ def test_segments_read_as_one_and_alone(rig):
         start = f'"ts_ns":{starts[0]["ts_ns"] - age}'
         totals.write_text(re.sub(r'"ts_ns":\d+', start, totals.read_text(), count=1))
     assert rig.whole_report()["processes"][0]["ending"] == "exit 0"
-    shutil.rmtree(parts[1].path)
+    shutil.move(parts[1].path, rig.folder / "aside")
     assert rig.report()["problems"] == ["1 segment is missing between the first and the last"]
+    shutil.move(rig.folder / "aside", parts[1].path)
+    for part in reversed(parts[1:]):
+        shutil.rmtree(part.path)
+        assert "a further segment, which is missing" in flat(
+            rig.ask("check", rig.output, "--expect", "kernels>0", status=1).stdout
+        )
 
 
 def test_segments_that_start_together_keep_their_order(standin):

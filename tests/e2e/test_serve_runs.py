@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from invent import MS, START_NS, US, Invented
+from logs import Session
 from rig import SANITISERS, is_gone, wait_until
 from served import ServedRun, Server
 
@@ -149,3 +150,20 @@ def test_a_run_that_takes_too_much_memory_fails_alone(standin):
             answer.status == 500 and "raise the server's --memory-limit" in answer.json["message"]
         )
         assert server.get("/api/report", id="small").json["totals"]["kernels"] == 1
+
+
+@pytest.mark.parametrize(
+    "flag, words",
+    [("--segment-max-rows=20", "a further segment"), ("--passes=Trace,Trace", "pass 2 has no")],
+)
+def test_a_run_misses_its_later_sessions_and_one_session_does_not(standin, server, flag, words):
+    standin.trace("start " + "launch 30 sync sleep 250 " * 3, flag)
+    sessions = map(Session, {log.parent for log in standin.output.rglob("*.log.gz")})
+    starts = [(session.records("job_start")[0], session) for session in sessions]
+    (start, _), *later = sorted(starts, key=lambda pair: pair[0]["ts_ns"])
+    for _, session in later:
+        shutil.rmtree(session.path)
+    (run,) = wait_until(lambda: [run for run in server.runs() if run["session_count"] == 1])
+    (problem,) = server.get("/api/report", id=run["id"]).json["problems"]
+    assert words in problem
+    assert server.get("/api/report", id=run["id"], session=start["session_id"]).json["complete"]

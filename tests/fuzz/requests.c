@@ -60,7 +60,7 @@ static void draw(const struct request *request, const struct text *paths)
 	struct digest digest = { .fd = worker_make_file() };
 	struct text out = { 0 };
 
-	if (digest_write(digest.fd, paths) != 0 || !digest_load_head(&digest))
+	if (digest_write(digest.fd, paths, false) != 0 || !digest_load_head(&digest))
 		abort();
 	for (uint64_t place = 0; digest_put_span(&out, &digest, &place, 1, span); place++) {
 		if (out.failed)
