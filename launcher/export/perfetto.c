@@ -118,6 +118,11 @@ static void describe_track(struct perfetto *perfetto, const struct track *track)
 	perfetto->track_count++;
 	text_clear(&perfetto->scratch);
 	timeline_name_track(&perfetto->scratch, perfetto->run, track);
+	/* Perfetto 47 shows counters away from their parents. */
+	if (track->unit && perfetto->run->shown_count > 1) {
+		text_put(&perfetto->scratch, ": ");
+		timeline_name_session(&perfetto->scratch, perfetto->run, track->session);
+	}
 	protobuf_number(fields, TRACK_UUID, uuid_of(perfetto, track));
 	protobuf_number(fields, TRACK_PARENT, track->session + 1);
 	protobuf_string(fields, TRACK_NAME, text_string(&perfetto->scratch));

@@ -382,7 +382,7 @@ def test_pm_samples_are_counters_beside_their_own_kernels(passes):
         assert points == [
             (e["time"] / US - 4e6, e["double_counter_value"][0])
             for e in trace.events
-            if e["on"] == name and e["type"] == [COUNTER]
+            if e["on"].startswith(f"{name}: ") and e["type"] == [COUNTER]
         ]
 
 

@@ -122,6 +122,15 @@ def test_perfetto(sample):
     assert trace.tracks[power["track"]]["counter"][0]["unit_name"] == ["W"]
 
 
+def test_the_counters_of_several_processes_say_whose_they_are(standin):
+    for rank in range(2):
+        Invented(rank=rank).sample(5, clock=900 + rank).save(standin.output, f"s{rank}")
+    events = Perfetto(export(standin, "t.pftrace")).events
+    assert {e["on"]: e["double_counter_value"] for e in events if "clock" in e["on"]} == {
+        f"GPU 0 clock: app, rank {rank}, pid 4100 on node": [900 + rank] for rank in range(2)
+    }
+
+
 def test_slices_that_overlap_in_part_keep_their_times(standin):
     chance, made, wanted = random.Random(2), Invented(), Counter()
     for number in range(600):
