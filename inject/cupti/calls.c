@@ -54,6 +54,7 @@ static const struct role {
 static const struct settings *settings;
 static atomic_bool too_late;
 static atomic_bool launches_matter;
+static atomic_bool lingers; /* CUPTI still records after a stop */
 static _Atomic int64_t listening_since_ns = INT64_MAX;
 
 /* The call that the thread is in. A runtime call holds driver calls, so each API has its own. */
@@ -186,6 +187,12 @@ static void watch_for_stuck_id(uint32_t correlation)
 			"be missing or in the wrong range; try a newer CUPTI");
 }
 
+/* A call gets its id before we hear of it, and the capture may stop in between. */
+static bool is_recorded(const CUpti_CallbackData *call)
+{
+	return listening_since_ns != INT64_MAX || (lingers && edges_admit(call->correlationId));
+}
+
 static void on_driver_call(CUpti_CallbackId id, const void *data)
 {
 	const struct role *role = role_of(id);
@@ -199,8 +206,7 @@ static void on_driver_call(CUpti_CallbackId id, const void *data)
 			rest_forbid();
 		if (role->launches)
 			faults_recall_context(call->context);
-		if (role->launches && (launches_matter || every_call) &&
-		    listening_since_ns != INT64_MAX)
+		if (role->launches && (launches_matter || every_call) && is_recorded(call))
 			note_launch(call);
 		if (role->launches || role->sync_type)
 			watch_for_stuck_id(call->correlationId);
@@ -283,6 +289,7 @@ static void start_listening(void)
 
 static void stop_listening(void)
 {
+	lingers = false;
 	listening_since_ns = INT64_MAX;
 	for (CUpti_CallbackId id = 0; id < GATEWAY_CALLBACK_IDS_MAX; id++) {
 		const struct role *role = role_of(id);
@@ -300,6 +307,8 @@ static void stop_listening(void)
 
 void calls_ignore(void)
 {
+	if (listening_since_ns != INT64_MAX)
+		lingers = true;
 	listening_since_ns = INT64_MAX;
 }
 

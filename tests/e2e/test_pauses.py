@@ -137,6 +137,15 @@ def test_no_busy_thread_is_lost_in_a_switch(rig, detach_count):
     assert rig.whole_report()["totals"]["kernels"] > 0
 
 
+def test_a_launch_across_a_stop_keeps_its_range(standin):
+    script = "start begin-serving 0 await end-serving"
+    standin.start_trace(script, "--paused", env={"STANDIN_SLOW_ENTRY": "1"})
+    for _ in range(4):
+        standin.ask("start", "--for=0.1s")
+    report = standin.report()
+    assert range_kernels(report) == {"burst": report["totals"]["kernels"]}
+
+
 @pytest.mark.parametrize("detach_count", [0, 100])
 def test_a_start_says_when_it_waits_for_a_long_kernel(rig, detach_count):
     env = {"GPUTRACE_DETACH_MAX": str(detach_count), "STANDIN_ATTACH_MS": "3000"}

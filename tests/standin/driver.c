@@ -19,6 +19,7 @@ static struct {
 	_Atomic int64_t fault_ns;
 	atomic_bool initialised;
 	atomic_bool capturing;
+	atomic_bool enters_slowly;
 	_Atomic unsigned node_count;
 } gpu = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -86,6 +87,7 @@ EXPORT CUresult cuInit(unsigned flags)
 		clock_sleep_ns(2300 * NS_PER_MS);
 	if (first_visible() >= DEVICE_COUNT)
 		return CUDA_ERROR_NO_DEVICE;
+	gpu.enters_slowly = getenv("STANDIN_SLOW_ENTRY");
 	gpu.initialised = true;
 	tell_of_context(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
 	return CUDA_SUCCESS;
@@ -198,6 +200,9 @@ static void enter_call(struct call *call, const char *name, unsigned stream)
 		.contextUid = STANDIN_CONTEXT_ID,
 		.correlationId = ++gpu.correlation,
 	};
+	/* As if the thread lost its CPU between getting the call's id and the callback. */
+	if (gpu.enters_slowly && call->id == DRIVER(cuLaunchKernel))
+		clock_sleep_ns(NS_PER_MS);
 	tell_tool(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
 }
 
