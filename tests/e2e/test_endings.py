@@ -346,6 +346,9 @@ def kill_at_random(folder, seed):
         (totals,) = wait_until(lambda: list(rig.totals_files()))
         wait_until(lambda: (totals.parent / ".tmp").exists())
         pid = int(totals.read_text().split(",")[0].split(":")[1])
+        if seed % 5 == 0:
+            # On a slow host, the other kills may all come before the first write.
+            rig.await_kernels(100)
         time.sleep(chance.random() ** 2 * 0.4)
         os.kill(-launcher.pid if chance.random() < 0.5 else pid, signal.SIGKILL)
         launcher.wait()
@@ -365,4 +368,4 @@ def test_sigkill_at_any_moment_leaves_a_true_prefix(tmp_path):
     seeds = range(20 if SANITISERS else 200)
     with ThreadPoolExecutor(4) as pool:
         counts = list(pool.map(lambda seed: kill_at_random(tmp_path / str(seed), seed), seeds))
-    assert sum(count > 0 for count in counts) > len(seeds) / 10
+    assert all(counts[::5])
