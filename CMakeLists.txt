@@ -64,8 +64,10 @@ target_compile_options(c_options INTERFACE -Wall -Wextra -Wshadow -Wno-unused-pa
 
 add_library(sanitisers INTERFACE)
 if(GPUTRACE_SANITIZE)
-  target_compile_options(sanitisers INTERFACE -fsanitize=${GPUTRACE_SANITIZE}
-    -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # -O1 compiles in half the time. There GCC takes strnlen() of a short literal for an overread.
+  target_compile_options(sanitisers INTERFACE -O1 -g1 -fsanitize=${GPUTRACE_SANITIZE}
+    -fno-sanitize-recover=all -fno-omit-frame-pointer
+    $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overread>)
   target_link_options(sanitisers INTERFACE -fsanitize=${GPUTRACE_SANITIZE})
 endif()
 
