@@ -62,7 +62,7 @@ int worker_start(pid_t *pid, const struct server *server, const struct selection
 		 int digest_fd)
 {
 	const struct text *paths = &selection->paths;
-	char *arguments[] = { "/proc/self/exe", "serve", "--" WORKER_OPTION,
+	char *arguments[] = { "/proc/self/exe", "serve", ("--" WORKER_OPTION),
 			      selection->is_excerpt ? ONE_SESSION : "run", NULL };
 	struct setup setup = { memfd_create("paths", MFD_CLOEXEC), digest_fd,
 			       server->worker_bytes };
