@@ -3,21 +3,7 @@ import signal
 import subprocess
 
 import pytest
-from rig import SANITISERS, TRACE, Rig
-
-# These test launcher code that runs on one thread, where ThreadSanitizer has nothing to find.
-SINGLE_THREADED = {
-    "test_analysis",
-    "test_check",
-    "test_explain",
-    "test_explain_recorded",
-    "test_export",
-    "test_memory_report",
-    "test_memory_rules",
-    "test_released",
-    "test_report",
-    "test_upload",
-}
+from rig import TRACE, Rig
 
 
 @functools.cache
@@ -35,8 +21,6 @@ def pytest_configure():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("no GPU")
-    if "thread" in SANITISERS and item.module.__name__ in SINGLE_THREADED:
-        pytest.skip("no threads in this code")
 
 
 @pytest.fixture(params=["standin", pytest.param("gpu", marks=pytest.mark.gpu)])
