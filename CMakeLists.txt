@@ -64,7 +64,7 @@ target_compile_options(c_options INTERFACE -Wall -Wextra -Wshadow -Wno-unused-pa
 
 add_library(sanitisers INTERFACE)
 if(GPUTRACE_SANITIZE)
-  # -O1 compiles in half the time. There GCC takes strnlen() of a short literal for an overread.
+  # -O1 -g1 builds faster. There GCC takes strnlen() of a short literal for an overread.
   target_compile_options(sanitisers INTERFACE -O1 -g1 -fsanitize=${GPUTRACE_SANITIZE}
     -fno-sanitize-recover=all -fno-omit-frame-pointer
     $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overread>)
