@@ -1,19 +1,17 @@
 """The parts that need a GPU. A run gives rows of (workload, tool, figures) once checked."""
 
-import importlib.util
 import os
 import random
 import re
 import signal
-import sys
 import time
-from pathlib import Path
 
 from bench import nsys
 from bench.tools import BUILD, Tool, start, turns
 from e2e.logs import Session
 
 WORKLOADS = BUILD / "tests/bench_workloads"
+SAMPLER = {"LD_PRELOAD": str(BUILD / "tests/libbench_sampler.so")}
 GRAPH_NODES = 500
 PROGRAM_EXIT_S = 0.4
 VECTOR_ADD_KERNELS = 50
@@ -117,10 +115,9 @@ def soak(settings):
 
 def profile(settings):
     """Where the program's threads are, in the two loops that cost more than under nsys."""
-    sampler = {"LD_PRELOAD": str(BUILD / "tests/libbench_sampler.so")}
     for name, count in [("graph", 1_000_000), ("threads", 200_000)]:
         for tool in rivals(settings):
-            run = start(tool, [WORKLOADS, name, str(count)], settings.scratch, sampler)
+            run = start(tool, [WORKLOADS, name, str(count)], settings.scratch, SAMPLER)
             run.await_program()
             time.sleep(PROGRAM_EXIT_S)
             settings.take_later(places(f"profile of {name}", run, count))
@@ -131,30 +128,6 @@ def places(label, run, kernel_count):
     sample_ns = run.figures["loop_s"] * 1e9 / kernel_count / sum(int(count) for count, _ in found)
     for count, place in found:
         yield label, f"{run.tool.label}: {place}", {"ns_per_kernel": int(count) * sample_ns}
-
-
-def checked_pytorch(run, launched, rounds):
-    check_count(run.finish(), launched)
-    yield from rounds
-
-
-def pytorch(settings):
-    """torch.profiler's count, over the same loops, is the one that the others must reach."""
-    if not importlib.util.find_spec("torch"):
-        return
-    program = [sys.executable, Path(__file__).parent / "torch_loops.py"]
-    tools = [*rivals(settings), Tool("torch.profiler")]
-    runs = {tool.name: start(tool, [*program, tool.name], settings.scratch) for tool in tools}
-    rounds = {name: [] for name in runs}
-    launched = sum(run.await_loop().get("kernels", 0) for run in runs.values())
-    for workload in ["PyTorch training", "PyTorch decoding"]:
-        for tool in turns(tools, settings.rounds):
-            figures = runs[tool.name].run_loop(workload)
-            launched += figures.pop("kernels", 0)
-            rounds[tool.name].append((workload, tool.label, figures))
-    for name, run in runs.items():
-        settings.take_later(checked_pytorch(run, launched, rounds[name]))
-    time.sleep(2 * PROGRAM_EXIT_S)
 
 
 def sudden_death(settings):

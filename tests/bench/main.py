@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import capture_parts, counters_parts, cpu_parts, gpu_parts, nsys, present
-from bench import memory_parts, sampling_parts, serve_parts
+from bench import memory_parts, sampling_parts, serve_parts, torch_parts
 from bench.tools import BUILD, TRACE
 
 CPU_PARTS = {
@@ -24,7 +24,7 @@ CPU_PARTS = {
 }
 GPU_PARTS = {
     "loops": gpu_parts.loops,
-    "pytorch": gpu_parts.pytorch,
+    "pytorch": torch_parts.loops,
     "commands": gpu_parts.commands,
     "options": gpu_parts.options,
     "paused": capture_parts.paused,
@@ -35,6 +35,7 @@ GPU_PARTS = {
     "long": gpu_parts.long_runs,
     "soak": gpu_parts.soak,
     "profile": gpu_parts.profile,
+    "pytorch-profile": torch_parts.profile,
 }
 PARTS = CPU_PARTS | GPU_PARTS
 TABLES_OF_PARTS = [sampling_parts.engine_table, counters_parts.tables, memory_parts.slowdown_table]

@@ -1,23 +1,29 @@
 """What each tool of memory analysis costs, beside compute-sanitizer's memcheck."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 
 from bench.present import ratio, table, with_spread
-from bench.tools import BUILD, TRACE, report_of, turns
+from bench.tools import BUILD, ROOT, TRACE, report_of, turns
 
 MEMCHECK = "compute-sanitizer --tool memcheck"
 RIVALS = ["untraced", MEMCHECK, "app_metric", "hot_analysis"]
 OTHERS = "untraced app_analysis uvm_advisor app_analysis_cpu time_hotness_cpu mem_trace code_check"
-# Label: the sample, its argument, its accesses, the tools and their rounds. About 20 s in all.
+VECTOR_ADD, ADD_DOUBLES = BUILD / "samples/vector_add", BUILD / "samples/add_doubles"
+TRAINING = [sys.executable, ROOT / "samples/train.py"]
+# Label: the command, its accesses if they are known, the tools and their rounds.
 PROGRAMS = {
-    "50 launches, 2,517 M accesses": ("vector_add", 1 << 24, 150 << 24, RIVALS, 3),
-    "4,000 launches, 1,200 M accesses": ("add_doubles", 4000, 12 * 10**8, RIVALS, 3),
-    "50 launches, 39 M accesses": ("vector_add", 1 << 18, 150 << 18, OTHERS.split(), 1),
+    "50 launches, 2,517 M accesses": ([VECTOR_ADD, str(1 << 24)], 150 << 24, RIVALS, 3),
+    "4,000 launches, 1,200 M accesses": ([ADD_DOUBLES, "4000"], 12 * 10**8, RIVALS, 3),
+    "50 launches, 39 M accesses": ([VECTOR_ADD, str(1 << 18)], 150 << 18, OTHERS.split(), 1),
 }
+if importlib.util.find_spec("torch"):
+    PROGRAMS["the PyTorch sample"] = (TRAINING, None, RIVALS, 1)
 
 
 def time_command(tool, program, access_count, scratch):
@@ -32,14 +38,14 @@ def time_command(tool, program, access_count, scratch):
         report = report_of(folder)
         assert report["complete"], report["problems"]
         counted = report["memory_analysis"].get("total_accesses")
-        assert tool == "code_check" or counted == access_count, (tool, counted)
+        is_right = counted == access_count if access_count else counted > 0
+        assert tool == "code_check" or is_right, (tool, counted)
     return {"wall_s": wall_s}
 
 
 def slowdowns(settings):
     has_memcheck = shutil.which(MEMCHECK.split()[0])
-    for label, (sample, argument, access_count, tools, round_count) in PROGRAMS.items():
-        program = [BUILD / "samples" / sample, str(argument)]
+    for label, (program, access_count, tools, round_count) in PROGRAMS.items():
         for tool in turns([t for t in tools if t != MEMCHECK or has_memcheck], round_count):
             yield label, tool, time_command(tool, program, access_count, settings.scratch)
 

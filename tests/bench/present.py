@@ -2,9 +2,10 @@
 
 import statistics
 
+from bench import torch_parts
 from bench.gpu_parts import COMMANDS, LOOPS
 
-LOOP_WORKLOADS = [*LOOPS, "PyTorch training", "PyTorch decoding"]
+LOOP_WORKLOADS = [*LOOPS, *torch_parts.LOOPS]
 COLOURS = {"floor": "#9aa0a6", "gputrace": "#1a73e8", "nsys": "#76b900", "torch.profiler": "#e42"}
 
 

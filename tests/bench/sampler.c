@@ -25,16 +25,20 @@
 static struct sample {
 	void *frames[FRAMES_MAX];
 	int count;
+	bool of_main_thread;
 } * samples;
 static atomic_size_t sample_count;
+static atomic_bool stopped;
 
 static void take_sample(int signal_number)
 {
 	size_t index = sample_count++;
 	int saved_errno = errno;
 
-	if (index < SAMPLES_MAX)
+	if (index < SAMPLES_MAX) {
 		samples[index].count = backtrace(samples[index].frames, FRAMES_MAX);
+		samples[index].of_main_thread = gettid() == getpid();
+	}
 	errno = saved_errno;
 }
 
@@ -44,7 +48,7 @@ static void *interrupt_threads(void *unused)
 
 	if (!tasks)
 		return NULL;
-	for (;; rewinddir(tasks), clock_sleep_ns(NS_PER_MS)) {
+	for (; !stopped; rewinddir(tasks), clock_sleep_ns(NS_PER_MS)) {
 		for (const struct dirent *task; (task = readdir(tasks));) {
 			pid_t thread = (pid_t)strtol(task->d_name, NULL, 10);
 
@@ -52,13 +56,21 @@ static void *interrupt_threads(void *unused)
 				tgkill(getpid(), thread, SIGPROF);
 		}
 	}
+	closedir(tasks);
+	return NULL;
 }
 
+/* dladdr() walks a library's symbols, which for PyTorch's takes a millisecond. */
 static const char *library_of(const void *address)
 {
+	static struct table by_page = { .value_size = sizeof(const char *) };
+	uintptr_t page = (uintptr_t)address / (4 * KIB);
+	const char **name = table_insert(&by_page, &page, sizeof(page), NULL);
 	Dl_info info;
 
-	return dladdr(address, &info) ? path_base(info.dli_fname) : "unknown";
+	if (!*name)
+		*name = dladdr(address, &info) ? path_base(info.dli_fname) : "unknown";
+	return *name;
 }
 
 static bool is_system_library(const char *name)
@@ -70,7 +82,7 @@ static bool is_system_library(const char *name)
 /* False for a sample of some tool's thread, or of the program outside any library. */
 static bool describe(struct text *out, const struct sample *sample)
 {
-	bool in_program = false;
+	bool in_program = sample->of_main_thread;
 
 	for (int i = HANDLER_FRAMES; i < sample->count; i++) {
 		const char *library = library_of(sample->frames[i]);
@@ -80,7 +92,7 @@ static bool describe(struct text *out, const struct sample *sample)
 			continue;
 		text_printf(out, "%s%s", library, i > HANDLER_FRAMES ? ", in libc" : "");
 	}
-	return in_program;
+	return in_program && out->length;
 }
 
 __attribute__((destructor)) static void print_counts(void)
@@ -113,4 +125,9 @@ EXPORT void bench_sampler_start(void)
 	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = take_sample, .sa_flags = SA_RESTART },
 		  NULL);
 	pthread_create(&thread, NULL, interrupt_threads, NULL);
+}
+
+EXPORT void bench_sampler_stop(void)
+{
+	stopped = true;
 }

@@ -1,5 +1,6 @@
 """PyTorch workloads with random weights. It runs and times the loop that each input line names."""
 
+import ctypes
 import json
 import sys
 import time
@@ -12,6 +13,7 @@ from torch.profiler import ProfilerActivity, profile
 
 WIDTH, HEADS, LAYERS, VOCABULARY = 512, 8, 8, 8000
 STEPS, TOKENS = 20, 80
+SAMPLED_LOOPS = 12
 
 
 class Decoder(nn.Module):
@@ -80,12 +82,24 @@ def profiled(loop):
     return figures | {"kernels": sum(not name.startswith(("Memcpy", "Memset")) for name in on_gpu)}
 
 
+def sampled(loop):
+    """The backward pass stays on this thread, since the sampler counts no other of Python's."""
+    sampler = ctypes.CDLL(None)
+    with torch.autograd.set_multithreading_enabled(False):
+        loop()
+        sampler.bench_sampler_start()
+        total_s = sum(timed(loop)["loop_s"] for _ in range(SAMPLED_LOOPS))
+        sampler.bench_sampler_stop()
+    return {"loop_s": total_s / SAMPLED_LOOPS}
+
+
 def main():
     measure = profiled if sys.argv[1] == "torch.profiler" else timed
     loops = Loops()
     print(json.dumps(measure(loops.warm_up)), flush=True)
     for line in sys.stdin:
-        print(json.dumps(measure(loops.train if "training" in line else loops.decode)), flush=True)
+        loop = loops.train if "training" in line else loops.decode
+        print(json.dumps(sampled(loop) if "sample" in line else measure(loop)), flush=True)
 
 
 if __name__ == "__main__":
