@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import struct
+from collections import Counter
 
 import pytest
 from backend import Backend
@@ -318,10 +319,12 @@ def test_replays_after_a_range_leave_its_times_alone(rig):
     steps = "push step replay 1 pop replay 20 " * 30
     rig.trace(f"start graph 200 1 {steps} sync", "--capture-range=nvtx:step:3-22")
     kernels = sorted(rig.session().kernels(), key=lambda row: row["time_ns"])
-    assert len(kernels) == 20 * 200
+    replays = [row["cupti_corr_id"] for row in kernels]
+    assert replays == sorted(replays) and list(Counter(replays).values()) == [200] * 20
+    # CUPTI stamps a node's end 1 to 2 us late now and then. A later replay's stamp is 180 us late.
     pairs = zip(kernels, kernels[1:])
     overlaps = [a["time_ns"] + a["duration_ns"] - b["time_ns"] for a, b in pairs]
-    assert [(place, ns) for place, ns in enumerate(overlaps) if ns > 1000] == []
+    assert [(place, ns) for place, ns in enumerate(overlaps) if ns > 20_000] == []
 
 
 def test_thousands_of_short_occurrences(rig):
