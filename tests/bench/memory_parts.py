@@ -12,15 +12,15 @@ from bench.present import ratio, table, with_spread
 from bench.tools import BUILD, ROOT, TRACE, report_of, turns
 
 MEMCHECK = "compute-sanitizer --tool memcheck"
-RIVALS = ["untraced", MEMCHECK, "app_metric", "hot_analysis"]
-OTHERS = "untraced app_analysis uvm_advisor app_analysis_cpu time_hotness_cpu mem_trace code_check"
+RIVALS = ["untraced", MEMCHECK, "app_metric", "app_analysis", "hot_analysis", "uvm_advisor"]
+OTHERS = ["untraced", "app_analysis_cpu", "time_hotness_cpu", "mem_trace", "code_check"]
 VECTOR_ADD, ADD_DOUBLES = BUILD / "samples/vector_add", BUILD / "samples/add_doubles"
 TRAINING = [sys.executable, ROOT / "samples/train.py"]
 # Label: the command, its accesses if they are known, the tools and their rounds.
 PROGRAMS = {
     "50 launches, 2,517 M accesses": ([VECTOR_ADD, str(1 << 24)], 150 << 24, RIVALS, 3),
     "4,000 launches, 1,200 M accesses": ([ADD_DOUBLES, "4000"], 12 * 10**8, RIVALS, 3),
-    "50 launches, 39 M accesses": ([VECTOR_ADD, str(1 << 18)], 150 << 18, OTHERS.split(), 1),
+    "50 launches, 39 M accesses": ([VECTOR_ADD, str(1 << 18)], 150 << 18, OTHERS, 1),
 }
 if importlib.util.find_spec("torch"):
     PROGRAMS["the PyTorch sample"] = (TRAINING, None, RIVALS, 1)

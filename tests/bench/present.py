@@ -1,12 +1,20 @@
 """The benchmark's results as Markdown tables and a chart."""
 
 import statistics
+from collections import Counter, defaultdict
 
 from bench import torch_parts
 from bench.gpu_parts import COMMANDS, LOOPS
 
 LOOP_WORKLOADS = [*LOOPS, *torch_parts.LOOPS]
 COLOURS = {"floor": "#9aa0a6", "gputrace": "#1a73e8", "nsys": "#76b900", "torch.profiler": "#e42"}
+# How the names of their libraries begin.
+OWNERS = {
+    "the driver": "libcuda.so",
+    "CUPTI": "libcupti",
+    "the tool itself": ("libgputrace", "libbench_floor", "libToolsInjection"),
+    "the program": "",
+}
 
 
 def median(runs, figure):
@@ -106,14 +114,25 @@ def paused_table(runs):
     return table("Paused", ["Workload", "State", "loop s", "over untraced"], rows)
 
 
+def profile_rows(workload, places):
+    """results.json keeps each library apart."""
+    tools = defaultdict(Counter)
+    for place, (run,) in sorted(places.items()):
+        tool, library = place.split(": ")
+        owner = next(owner for owner, names in OWNERS.items() if library.startswith(names))
+        tools[tool][owner] += run["ns_per_kernel"]
+    for tool, spent_ns in tools.items():
+        yield [workload, tool, *(f"{spent_ns[owner]:,.0f}" for owner in OWNERS)]
+
+
 def profile_table(runs):
     rows = [
-        [workload.removeprefix("profile of "), *place.split(": "), f"{run['ns_per_kernel']:.0f}"]
+        row
         for workload, places in runs.items()
         if workload.startswith("profile of ")
-        for place, (run,) in sorted(places.items())
+        for row in profile_rows(workload.removeprefix("profile of "), places)
     ]
-    return table("Where the loop's time goes", ["Workload", "Tool", "In", "ns a kernel"], rows)
+    return table("Where the loop's time goes, in ns a kernel", ["Workload", "Tool", *OWNERS], rows)
 
 
 def long_table(runs):
