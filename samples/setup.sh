@@ -28,6 +28,25 @@ need_build_tools() {
 	need libcurl4-openssl-dev has_header curl/curl.h
 }
 
+find_python() {
+	local python
+	for python in python3 /usr/bin/python3; do
+		"$python" -c 'import pytest, xdist' && echo "$python" && return
+	done
+}
+
+need_test_tools() {
+	need_build_tools
+	need libcmocka-dev has_header cmocka.h
+	need python3-pytest-xdist find_python
+	need protobuf-compiler command -v protoc
+	need openssl command -v openssl
+	need libmicrohttpd-dev has_header microhttpd.h
+	need binutils command -v readelf
+	need util-linux command -v setpriv
+	need libsqlite3-0 has_library libsqlite3.so.0
+}
+
 install_missing() {
 	local packages sudo=()
 	((${#missing[@]})) || return 0
