@@ -24,7 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (!words.length)
 		abort();
 	compare(&comparison, &profile, &profile, 0.1);
-	if (comparison.changed_count || comparison.total_change)
+	/* Nothing differs from itself, though a report without kernel times cannot tell. */
+	if (comparison.changed_count ||
+	    comparison.total_change != (comparison.obstacle.length ? CHANGE_UNKNOWN : CHANGE_NONE))
 		abort();
 	comparison_free(&comparison);
 	compare(&comparison, &nothing, &profile, 0.1);
