@@ -43,6 +43,7 @@ need_test_tools() {
 	need openssl command -v openssl
 	need libmicrohttpd-dev has_header microhttpd.h
 	need binutils command -v readelf
+	need file command -v file
 	need util-linux command -v setpriv
 	need libsqlite3-0 has_library libsqlite3.so.0
 }
